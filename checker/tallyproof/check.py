@@ -7,10 +7,10 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from tallyproof.contributions import find_collectives, wrong_result
+from tallyproof.base.deadline import Deadline, OutOfTime
 from tallyproof.counterexample import confirm
-from tallyproof.deadline import Deadline, OutOfTime
 from tallyproof.errors import InputError, ToolError
+from tallyproof.prover.contributions import find_collectives, wrong_result
 from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.prove import prove
 from tallyproof.prover.runs import Unsettled

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from tallyproof.base.limits import MAX_FILE_BYTES
 from tallyproof.errors import InputError
-from tallyproof.limits import MAX_FILE_BYTES
 from tallyproof.table import Table
 from tallyproof.table.codec import parse_table
 from tallyproof.table.rules import checked_flat

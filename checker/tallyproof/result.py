@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from tallyproof.machine.events import Move
+from tallyproof.table.events import Move
 
 Verdict = Literal["proved", "violated", "error", "unknown"]
 Evidence = Literal["static", "coq", "tlc", "apalache"]

@@ -1,7 +1,7 @@
 """Fills numba's cache, so that a user's first large check does not wait for the compiler."""
 
+from tallyproof.base.jsontext import LARGE, check_json_text
 from tallyproof.check import check
-from tallyproof.jsontext import LARGE, check_json_text
 from tallyproof.load import load
 from tallyproof.resources import bundled
 

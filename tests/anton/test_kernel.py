@@ -6,7 +6,7 @@ import pytest
 
 from support.models import anton
 from support.programs import ASAN, STRICT, TSAN, build, needs_mpi, run
-from tallyproof.process import run_tool
+from tallyproof.base.process import run_tool
 
 STEPS = 16
 # Uneven on purpose: the grid does not divide by the torus, and offsets wrap in y and z.

@@ -8,10 +8,10 @@ import pytest
 from support.models import anton, operations
 from tallyproof.check import check
 from tallyproof.errors import InputError
-from tallyproof.hardware.multicast import Multicast
-from tallyproof.hardware.torus import torus_of
+from tallyproof.layout.multicast import Multicast
 from tallyproof.table import Compute, Post, Send, Wait
 from tallyproof.table.codec import parse_table, table_json
+from tallyproof.table.torus import torus_of
 
 FAULTS = {
     "short-count": {"premature-read"},

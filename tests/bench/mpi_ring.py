@@ -18,7 +18,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 
 from support.programs import MPI_ENVIRONMENT  # noqa: E402
-from tallyproof.process import run_tool  # noqa: E402
+from tallyproof.base.process import run_tool  # noqa: E402
 
 
 def ring_table(nodes, size):

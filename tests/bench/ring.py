@@ -19,10 +19,10 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from tallyproof.base.limits import MAX_NODES
+from tallyproof.base.process import run_tool
 from tallyproof.check import check
-from tallyproof.limits import MAX_NODES
 from tallyproof.load import load
-from tallyproof.process import run_tool
 from tallyproof.tools.tlc import find_jar, read_modules, run_tlc
 
 HERE = Path(__file__).resolve().parent

@@ -12,7 +12,7 @@ import pytest
 from support.command import PROGRAM, ROOT, capped, tallyproof, tallyproof_json
 from support.litmus import FOLDER
 from support.tables import document, op, read, send, wait
-from tallyproof import limits
+from tallyproof.base import limits
 
 DHFR, SMALL = ROOT / "models/anton/dhfr.toml", ROOT / "models/anton/small.toml"
 CAPS = {"memory": 2**29, "seconds": 10}

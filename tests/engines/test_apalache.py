@@ -13,7 +13,7 @@ from support.tools import needs_apalache
 from tallyproof.engines import apalache
 from tallyproof.errors import InputError, ToolError
 from tallyproof.load import load
-from tallyproof.tools.apalache import Outcome, parse_outcome
+from tallyproof.tools.apalache import ApalacheOutcome, parse_outcome
 
 RECORDED = Path(__file__).with_name("recorded")
 TRACE = (RECORDED / "flag-unordered.itf.json").read_text()
@@ -65,7 +65,9 @@ def test_anything_else_is_an_error(check_recorded, exit_code, output, itf, cause
 
 
 def test_timeout_is_unknown(monkeypatch):
-    monkeypatch.setattr(apalache, "run_apalache", lambda *_, **__: Outcome(status="timeout"))
+    monkeypatch.setattr(
+        apalache, "run_apalache", lambda *_, **__: ApalacheOutcome(status="timeout")
+    )
     assert apalache.check(load(FOLDER / "gather.json"), 3, timeout=1).verdict == "unknown"
 
 

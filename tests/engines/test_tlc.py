@@ -14,7 +14,7 @@ from tallyproof.machine.explore import explore
 from tallyproof.resources import bundled
 from tallyproof.table.codec import digest
 from tallyproof.tools.tlc import read_modules, run_tlc
-from tallyproof.tools.tlc_output import Outcome
+from tallyproof.tools.tlc_output import TlcOutcome
 
 # Each run starts a JVM, so only these are quick: a proof, and each kind of violation.
 QUICK = {
@@ -148,13 +148,13 @@ def test_a_table_too_large_is_refused_without_a_run(monkeypatch):
 
 
 def test_a_violation_that_does_not_replay_is_unknown(monkeypatch):
-    outcome = Outcome(status="invariant", violated="NoOverwrite", trace=({},))
+    outcome = TlcOutcome(status="invariant", violated="NoOverwrite", trace=({},))
     monkeypatch.setattr(tlc, "run_tlc", lambda *_, **__: outcome)
     assert tlc.check(table_of(exchange())).verdict == "unknown"
 
 
 def test_a_failure_of_tlc_is_an_error(monkeypatch):
-    outcome = Outcome(status="error", message="TLC exited with 1")
+    outcome = TlcOutcome(status="error", message="TLC exited with 1")
     monkeypatch.setattr(tlc, "run_tlc", lambda *_, **__: outcome)
     with pytest.raises(ToolError, match="exited with 1"):
         tlc.check(table_of(exchange()))

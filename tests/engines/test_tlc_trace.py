@@ -10,8 +10,8 @@ from support.programs import table_of
 from support.traces import merged, walk
 from tallyproof.engines.tlc_trace import MAX_ACTIONS, check_trace
 from tallyproof.load import load
-from tallyproof.machine.events import Event
 from tallyproof.machine.interpreter import Machine
+from tallyproof.table.events import Event
 
 FLAG = [
     Event("inject", "a", 0, 0),

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from support.programs import files_in
-from tallyproof.process import run_tool
+from tallyproof.base.process import run_tool
 
 ROOT = Path(__file__).parents[2]
 COMMAND = (

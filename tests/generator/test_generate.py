@@ -16,11 +16,11 @@ from support.programs import (
     run,
     table_of,
 )
+from tallyproof.base.process import run_tool
 from tallyproof.errors import InputError
 from tallyproof.generator.project import Origin, c_files
-from tallyproof.hardware.layout import Layout
+from tallyproof.layout.memory import Layout
 from tallyproof.load import load
-from tallyproof.process import run_tool
 from tallyproof.table.codec import digest
 
 PROGRAM = Path(sys.executable).with_name("tallyproof")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tallyproof.process import run_tool
+from tallyproof.base.process import run_tool
 
 PAGE = (Path(__file__).parents[2] / "docs" / "generated-c.md").read_text("utf-8")
 

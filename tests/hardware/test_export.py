@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from support.litmus import LITMUS
 from support.random_tables import random_table
 from tallyproof.errors import InputError
-from tallyproof.hardware.audit import audit
-from tallyproof.hardware.export import check_files, export_tables
-from tallyproof.hardware.layout import Layout
-from tallyproof.hardware.sheets import build_sheets
+from tallyproof.generator.hardware.audit import audit
+from tallyproof.generator.hardware.export import check_files, export_tables
+from tallyproof.generator.hardware.sheets import build_sheets
+from tallyproof.layout.memory import Layout
 from tallyproof.load import load
 from tallyproof.resources import bundled
 from tallyproof.table import Client, Hardware, Read, Send, Table, Wait

@@ -7,12 +7,12 @@ import msgspec
 import pytest
 
 from tallyproof.errors import InputError
-from tallyproof.hardware.layout import Layout
-from tallyproof.hardware.multicast import Entry, Multicast
-from tallyproof.hardware.torus import Torus, torus_of
+from tallyproof.layout.memory import Layout
+from tallyproof.layout.multicast import Entry, Multicast
 from tallyproof.load import load
 from tallyproof.resources import bundled
 from tallyproof.table import Client, Hardware, Post, Send, Table, Wait, Write
+from tallyproof.table.torus import Torus, torus_of
 
 
 def spans(layout, owner, buffer, phase=0):

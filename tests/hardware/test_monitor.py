@@ -12,7 +12,7 @@ from support.litmus import LITMUS
 from support.programs import build as build_c
 from support.programs import run as run_c
 from support.traces import interpret, outcome, samples, trace_text
-from tallyproof.hardware.export import export_tables
+from tallyproof.generator.hardware.export import export_tables
 from tallyproof.load import load
 from tallyproof.resources import bundled
 from tallyproof.table import Client, Read, Send, Table, Wait

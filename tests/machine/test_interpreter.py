@@ -6,9 +6,9 @@ from support.litmus import LITMUS
 from support.tables import op, read, send, table, wait
 from tallyproof.counterexample import confirm
 from tallyproof.load import load
-from tallyproof.machine.events import Event, Repeat, Run
 from tallyproof.machine.explore import explore
 from tallyproof.machine.interpreter import Machine, NotEnabled
+from tallyproof.table.events import Event, Repeat, Run
 
 UNBOUNDED = {"bystander-runs-on"}  # its free client drifts for ever
 FINITE = [litmus for litmus in LITMUS if litmus.name not in UNBOUNDED]

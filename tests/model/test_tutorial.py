@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tallyproof.process import run_tool
+from tallyproof.base.process import run_tool
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
 FILES = {"toml": "ring.toml", "python": "ring.py"}

@@ -7,7 +7,7 @@ import pytest
 from support.tables import op, read, send, table, wait
 from tallyproof import check as checking
 from tallyproof.check import check
-from tallyproof.machine.events import Repeat
+from tallyproof.table.events import Repeat
 
 HUGE = 10**12
 

@@ -11,18 +11,19 @@ import pytest
 from support.litmus import FOLDER, LITMUS
 from support.models import anton, write_model
 from support.programs import table_of
+from tallyproof.base.jobs import run_jobs
+from tallyproof.changes import flips, trials
+from tallyproof.changes.trials import Trial
 from tallyproof.errors import InputError, ToolError
-from tallyproof.jobs import run_jobs
 from tallyproof.load import load
 from tallyproof.machine.explore import explore
-from tallyproof.report import flips, holdback, trials
+from tallyproof.report import holdback
 from tallyproof.report import review as review_module
 from tallyproof.report.dataflow import Stage, dataflow
 from tallyproof.report.inventory import take_inventory
 from tallyproof.report.reuse import explain_reuse
 from tallyproof.report.review import Request, build_review
 from tallyproof.report.sizes import least_size
-from tallyproof.report.trials import Outcome
 from tallyproof.table import Send, Wait
 
 SAFE = [case.name for case in LITMUS if case.verdict == "proved"]
@@ -63,7 +64,7 @@ def test_least_sizes_agree_with_exhaustive_search(name):
 @pytest.mark.parametrize(("below", "claim"), [("violated", "least"), ("unknown", "sufficient")])
 def test_a_size_is_least_only_if_one_less_is_violated(guess, below, claim):
     def attempt(size):
-        return Outcome(change=str(size), verdict="proved" if size >= 5 else below, message="")
+        return Trial(change=str(size), verdict="proved" if size >= 5 else below, message="")
 
     found = least_size(attempt, 32, 32, guess)
     assert (found.value, found.claim, found.one_less.change) == (5, claim, "4")

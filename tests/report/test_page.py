@@ -14,7 +14,7 @@ from tallyproof.report.page import render_page
 from tallyproof.report.review import Request, build_review
 from tallyproof.resources import bundled
 from tallyproof.table.codec import digest
-from tallyproof.timing.machine import machine_path
+from tallyproof.timing.machine_file import machine_path
 
 ANTON = bundled("models") / "anton"
 SECTIONS = ["verdict", "requirements", "buffers", "sizing", "timing", "sign-off"]

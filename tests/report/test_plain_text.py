@@ -11,10 +11,10 @@ from support.browser import Page, needs_chromium, open_page
 from support.in_process import tallyproof
 from support.models import write_model
 from support.programs import build, outcome, run
-from tallyproof import dot
+from tallyproof.base import dot
 from tallyproof.check import check
 from tallyproof.engines.instance import Instance
-from tallyproof.hardware.export import export_tables
+from tallyproof.generator.hardware.export import export_tables
 from tallyproof.load import load
 
 NAMES = [

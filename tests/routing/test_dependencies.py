@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from support.command import ROOT, tallyproof, tallyproof_json
-from tallyproof.hardware.torus import Torus, port_name
 from tallyproof.routing.dependencies import check_routing, dependencies, telling_offsets
 from tallyproof.routing.scheme import Scheme
+from tallyproof.table.torus import Torus, port_name
 
 SCHEMES = [
     Scheme(order=order, rule=rule, adaptive=adaptive)

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from support.manifest import SPECS, read_manifest
-from tallyproof.process import run_tool
+from tallyproof.base.process import run_tool
 from tallyproof.tools.java import find_java, prepare_run
 from tallyproof.tools.tlc import find_jar
 

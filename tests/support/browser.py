@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from tallyproof.process import run_tool
+from tallyproof.base.process import run_tool
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None

@@ -12,13 +12,13 @@ import msgspec
 import pytest
 
 import tallyproof.generator
+from tallyproof.base.process import run_tool
 from tallyproof.generator.project import Origin, c_files
-from tallyproof.hardware.layout import Layout
+from tallyproof.layout.memory import Layout
 from tallyproof.machine.deadlock import stuck_clients
-from tallyproof.machine.events import Event
 from tallyproof.machine.interpreter import Machine, Violation
-from tallyproof.process import run_tool
 from tallyproof.table.codec import digest, parse_table
+from tallyproof.table.events import Event
 from tallyproof.table.rules import check_rules
 
 RUNTIME = Path(tallyproof.generator.__file__).parent / "runtime"

@@ -5,9 +5,9 @@ import random
 import msgspec
 from msgspec.structs import replace
 
-from tallyproof.machine.events import Event
 from tallyproof.machine.interpreter import Machine, NotEnabled, Violation
 from tallyproof.table import Send, Wait
+from tallyproof.table.events import Event
 from tallyproof.trace.reader import ACTIONS
 
 START = b'{"event":"start","format":1}\n'

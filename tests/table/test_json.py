@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from support.command import ROOT
 from support.litmus import FOLDER, LITMUS
-from tallyproof import jsontext
+from tallyproof.base import jsontext
 from tallyproof.check import check
+from tallyproof.cli.schemas import SCHEMAS
 from tallyproof.errors import InputError
 from tallyproof.load import load
-from tallyproof.schemas import SCHEMAS
 from tallyproof.table.codec import digest, parse_table, table_json
 
 TEXT = (FOLDER / "migration.json").read_text()

@@ -11,9 +11,9 @@ from vcd.reader import TokenKind, tokenize
 from support.in_process import tallyproof
 from support.litmus import FOLDER
 from support.models import write_model
+from tallyproof.changes.sweep import parse_sweep
 from tallyproof.errors import InputError
 from tallyproof.resources import bundled
-from tallyproof.sweep import parse_sweep
 
 PING = bundled("models") / "anton" / "ping.toml"
 ALL_REDUCE = bundled("models") / "anton" / "allreduce.toml"

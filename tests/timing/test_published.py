@@ -10,7 +10,7 @@ from tallyproof.errors import InputError
 from tallyproof.resources import bundled
 from tallyproof.timing.estimate import estimate
 from tallyproof.timing.fit import Bench, comparison, fit, rewrite
-from tallyproof.timing.machine import machine_path, read_machine
+from tallyproof.timing.machine_file import machine_path, read_machine
 
 FOLDER = bundled("models") / "machines"
 MANUAL = Path(__file__).parents[2] / "docs" / "timing.md"

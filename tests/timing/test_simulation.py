@@ -6,17 +6,17 @@ from support.litmus import LITMUS
 from support.programs import table_of
 from tallyproof.errors import InputError
 from tallyproof.load import load
-from tallyproof.timing import run as run_module
+from tallyproof.timing import simulation as run_module
 from tallyproof.timing.costs import link_loads
 from tallyproof.timing.estimate import estimate
-from tallyproof.timing.machine import Machine, Parameter
-from tallyproof.timing.program import Program
+from tallyproof.timing.machine_file import MachineFile, Parameter
+from tallyproof.timing.workload import Workload
 
 
 def machine(topology="torus", **costs):
     """A byte takes 1 ns on a link, a hop 100 ns, and an item of work 1 ns."""
     costs = {"link_gbit_s": 8, "router_ns": 100} | costs
-    return Machine(
+    return MachineFile(
         format=1,
         name="paper",
         topology=topology,
@@ -97,7 +97,7 @@ def test_a_multicast_crosses_a_shared_link_once():
         "c": client([2], wait(), send("a")),
     }
     assert step_ns(clients) == 900
-    program = Program(table_of(clients, hardware={"torus": [8]}), machine())
+    program = Workload(table_of(clients, hardware={"torus": [8]}), machine())
     packets, sizes = link_loads(program, machine(header_bytes=10))
     loads = {link: (packets[k], sizes[k]) for link, k in program.network.links.items()}
     up, down = 0, 1

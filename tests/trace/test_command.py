@@ -10,7 +10,7 @@ import pytest
 from support.litmus import FOLDER
 from support.traces import trace_text
 from tallyproof.load import load
-from tallyproof.machine.events import Event
+from tallyproof.table.events import Event
 from tallyproof.trace import by_tlc
 from tallyproof.trace import validate as validation
 

@@ -8,9 +8,9 @@ import pytest
 
 from support.traces import START, interpret, outcome
 from tallyproof.errors import InputError
-from tallyproof.machine.events import Event
 from tallyproof.table import Client, Compute, Send, Table, Wait
 from tallyproof.table.codec import digest
+from tallyproof.table.events import Event
 from tallyproof.trace import reader
 from tallyproof.trace.reader import Parser, blocks, read_trace
 from tallyproof.trace.stream import Stream

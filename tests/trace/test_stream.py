@@ -9,8 +9,8 @@ from support.random_tables import random_table
 from support.traces import interpret, outcome, samples, trace_text
 from tallyproof.errors import ToolError
 from tallyproof.load import load
-from tallyproof.machine.events import Event
 from tallyproof.table import Client, Send, Table, Wait
+from tallyproof.table.events import Event
 from tallyproof.trace.library import library
 from tallyproof.trace.stream import Stream
 

@@ -11,10 +11,10 @@ from support.litmus import LITMUS
 from support.random_tables import random_table
 from tallyproof.engines import tlc
 from tallyproof.load import load
-from tallyproof.machine.events import Event
 from tallyproof.machine.explore import explore
 from tallyproof.machine.interpreter import Machine, Violation
 from tallyproof.table import Post, op_name
+from tallyproof.table.events import Event
 from tallyproof.verified.encode import encode_table
 from tallyproof.verified.install import compile_program, machine_sources
 

@@ -8,11 +8,11 @@ from typing import Literal, get_args
 import msgspec
 from msgspec.structs import replace
 
+from tallyproof.base.jobs import run_jobs
 from tallyproof.changes.mutate import PARALLEL_FROM
 from tallyproof.changes.summary import Item, Summary, Topic, summarise
 from tallyproof.changes.traffic import traffic
 from tallyproof.check import check
-from tallyproof.jobs import run_jobs
 from tallyproof.result import Result
 from tallyproof.table import Table
 from tallyproof.table.rules import checked_flat

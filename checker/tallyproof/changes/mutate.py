@@ -7,10 +7,10 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from tallyproof.base.jobs import run_jobs
 from tallyproof.changes.mutations import Merge, Mutation, Sort, mutations
 from tallyproof.check import check
 from tallyproof.errors import InputError
-from tallyproof.jobs import run_jobs
 from tallyproof.result import Result, Verdict
 from tallyproof.table import Table
 

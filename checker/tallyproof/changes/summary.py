@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from tallyproof.hardware.layout import Layout
+from tallyproof.layout.memory import Layout
 from tallyproof.machine.wiring import Place, place
 from tallyproof.table import (
     Clear,

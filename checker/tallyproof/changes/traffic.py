@@ -4,11 +4,11 @@ from typing import cast
 
 import numpy as np
 
-from tallyproof.arrays import Array, group_starts, sort_order
-from tallyproof.deadline import Deadline
+from tallyproof.base.arrays import Array, group_starts, sort_order
+from tallyproof.base.deadline import Deadline
 from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.counting import Counting
-from tallyproof.prover.runs import Run
+from tallyproof.prover.runs import GreedyRun
 from tallyproof.prover.schedule import Schedule
 from tallyproof.table.flat import Flat
 
@@ -54,7 +54,7 @@ def _hops(flat: Flat) -> tuple[Array, int]:
 
 def _depths(schedule: Schedule, hops: Array) -> dict[str, float]:
     """The longest chains through one round; nothing if a round cannot run by itself."""
-    run = Run(schedule)
+    run = GreedyRun(schedule)
     if not run.first_round_in_step() or not schedule.balanced:
         return {}
     order, rank = run.order_and_rank()

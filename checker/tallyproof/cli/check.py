@@ -7,14 +7,14 @@ from typing import Annotated, cast
 import typer
 from msgspec.structs import replace
 
+from tallyproof.base.deadline import OutOfTime, alarm
+from tallyproof.base.output import write_atomically
 from tallyproof.check import DEFAULT_DEPTH, Engine, check, check_with_certificate, out_of_time
 from tallyproof.cli.options import AsJson, Coq, File, Settings, Timeout, progress
 from tallyproof.cli.sweep import SweepOption, SweepOut, sweep_checks
 from tallyproof.cli.verdicts import Diagram, conclude
-from tallyproof.deadline import OutOfTime, alarm
 from tallyproof.errors import InputError
 from tallyproof.load import blaming, load_unchecked
-from tallyproof.output import write_atomically
 
 
 class EngineName(StrEnum):

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tallyproof.base.output import atomic_file
+from tallyproof.base.text import printable
+from tallyproof.changes.sweep import Row
 from tallyproof.cli.options import AsJson, File, Settings, print_json, progress
 from tallyproof.cli.sweep import SweepOption, SweepOut, View, show_sweep
 from tallyproof.errors import InputError
 from tallyproof.load import load
-from tallyproof.output import atomic_file
-from tallyproof.sweep import Row
 from tallyproof.table import Table
-from tallyproof.text import printable
 
 if TYPE_CHECKING:
     from tallyproof.timing.estimate import Estimate
@@ -50,7 +50,7 @@ def command(
     """Estimate the time of a step by simulation. This proves nothing."""
     from tallyproof.timing import export
     from tallyproof.timing.estimate import estimate, run_table, summarise
-    from tallyproof.timing.machine import machine_for
+    from tallyproof.timing.machine_file import machine_for
 
     def measure(table: Table) -> Row:
         found = estimate(table, machine_for(table, machine))

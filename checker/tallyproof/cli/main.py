@@ -10,10 +10,10 @@ from typing import NoReturn
 import typer
 
 from tallyproof import __version__
+from tallyproof.base.text import printable
 from tallyproof.cli.options import print_json
 from tallyproof.errors import TallyproofError
 from tallyproof.result import EXIT_CODES, Result
-from tallyproof.text import printable
 
 COMMANDS = (
     "check",

@@ -9,7 +9,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from tallyproof.text import printable
+from tallyproof.base.text import printable
 
 MAX_SECONDS = 2_000_000  # the system waits for a process at most 2^31 ms
 

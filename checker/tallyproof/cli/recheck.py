@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
+from tallyproof.base.deadline import Deadline, OutOfTime
 from tallyproof.check import out_of_time
 from tallyproof.cli.options import AsJson, File, Settings, Timeout, print_json, progress
-from tallyproof.contributions import find_collectives, wrong_result
 from tallyproof.counterexample.text import format_result
-from tallyproof.deadline import Deadline, OutOfTime
 from tallyproof.errors import ToolError
 from tallyproof.load import load, read_input
+from tallyproof.prover.contributions import find_collectives, wrong_result
 from tallyproof.result import Result
 from tallyproof.table import Table
 from tallyproof.table.codec import digest

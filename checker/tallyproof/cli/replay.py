@@ -6,12 +6,12 @@ from typing import Annotated
 import msgspec
 import typer
 
+from tallyproof.base.deadline import OutOfTime
+from tallyproof.base.jsontext import check_json_text
 from tallyproof.check import check, out_of_time
 from tallyproof.cli.options import AsJson, File, Settings, Timeout
 from tallyproof.cli.verdicts import Diagram, conclude
 from tallyproof.counterexample.saved import replay_file
-from tallyproof.deadline import OutOfTime
-from tallyproof.jsontext import check_json_text
 from tallyproof.load import load, read_input
 from tallyproof.result import Result
 from tallyproof.table import Table

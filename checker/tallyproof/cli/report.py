@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
+from tallyproof.base.output import write_atomically
+from tallyproof.base.text import printable
 from tallyproof.cli.estimate import MachineOption
 from tallyproof.cli.options import AsJson, File, Settings, Timeout, print_json, progress
 from tallyproof.errors import InputError
-from tallyproof.output import write_atomically
 from tallyproof.result import EXIT_CODES
-from tallyproof.text import printable
 
 
 def command(
@@ -36,7 +36,7 @@ def command(
         raise InputError("give --out PAGE.html, --json, or both")
     if out is not None and (out.is_dir() or out.resolve() == file.resolve()):
         raise InputError(f"--out {out}: expected a file of its own, such as review.html")
-    from tallyproof.dot import find_dot
+    from tallyproof.base.dot import find_dot
     from tallyproof.report.review import Request, build_review
 
     words = ["tallyproof", "report", str(file)]

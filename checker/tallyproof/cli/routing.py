@@ -9,11 +9,11 @@ import typer
 from tallyproof.cli.options import AsJson, Settings, print_json
 from tallyproof.cli.verdicts import Diagram
 from tallyproof.errors import InputError
-from tallyproof.hardware.torus import torus_of
 from tallyproof.load import load
 from tallyproof.model import ModelError, Torus
 from tallyproof.result import EXIT_CODES
 from tallyproof.routing.scheme import Scheme
+from tallyproof.table.torus import torus_of
 
 
 def command(
@@ -58,7 +58,7 @@ def _network(
     file: Path | None, settings: list[str], torus: str | None
 ) -> tuple[tuple[int, ...], Scheme]:
     if file is not None and torus is None:
-        from tallyproof.timing.machine import machine_for
+        from tallyproof.timing.machine_file import machine_for
 
         table = load(file, settings)
         found, machine = torus_of(table), machine_for(table, None)

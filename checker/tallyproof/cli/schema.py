@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from tallyproof.cli.schemas import SCHEMAS
 from tallyproof.errors import InputError
-from tallyproof.schemas import SCHEMAS
 
 
 def command(name: Annotated[str, typer.Argument(metavar="table|result")]) -> None:

@@ -7,13 +7,13 @@ from typing import Annotated, NamedTuple
 
 import typer
 
+from tallyproof.base.output import write_atomically
+from tallyproof.base.text import printable
+from tallyproof.changes.sweep import PLOT_FORMATS, Row, Sweep, run_sweep, sweep_csv, sweep_plot
 from tallyproof.cli.options import print_json, progress
 from tallyproof.errors import InputError
-from tallyproof.output import write_atomically
 from tallyproof.result import EXIT_CODES, Result, Verdict
-from tallyproof.sweep import PLOT_FORMATS, Row, Sweep, run_sweep, sweep_csv, sweep_plot
 from tallyproof.table import Table
-from tallyproof.text import printable
 
 SweepOption = Annotated[
     str | None,

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from tallyproof.base.deadline import Deadline
 from tallyproof.counterexample.chain import explain_deadlock, explain_violation
 from tallyproof.counterexample.replay import Replay
-from tallyproof.deadline import Deadline
-from tallyproof.machine.events import Move
 from tallyproof.machine.interpreter import NotEnabled, Violation
 from tallyproof.result import Evidence, Result
 from tallyproof.table import Table
+from tallyproof.table.events import Move
 
 __all__ = ["confirm"]
 

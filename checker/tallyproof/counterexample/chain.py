@@ -4,11 +4,11 @@ from bisect import bisect_left
 from typing import Literal
 
 from tallyproof.counterexample.replay import PassedWait, Replay
-from tallyproof.counterexample.words import describe_op, plural
 from tallyproof.machine.interpreter import Copy, Instance, Violation
 from tallyproof.machine.wiring import place
 from tallyproof.result import Link
 from tallyproof.table import Clear, Post, Read, Send, Wait, polls
+from tallyproof.table.words import describe_op, plural
 
 MAX_HOPS = 4
 WAITS_LOOKED_BACK = 40

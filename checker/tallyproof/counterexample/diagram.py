@@ -6,10 +6,10 @@ from textwrap import wrap
 
 from graphviz import Digraph
 
-from tallyproof.dot import find_dot, label, new_graph
+from tallyproof.base.dot import find_dot, label, new_graph
+from tallyproof.base.output import write_atomically
+from tallyproof.base.process import run_tool
 from tallyproof.errors import InputError, ToolError
-from tallyproof.output import write_atomically
-from tallyproof.process import run_tool
 from tallyproof.result import Link, Result
 
 FORMATS = (".svg", ".png", ".pdf", ".dot")

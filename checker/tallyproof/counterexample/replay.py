@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tallyproof.base.deadline import Deadline
 from tallyproof.counterexample.loops import Pass, skip_passes
-from tallyproof.deadline import Deadline
 from tallyproof.machine.deadlock import stuck_clients
-from tallyproof.machine.events import Event, Move, Repeat, Run
 from tallyproof.machine.interpreter import Copy, Instance, Machine, NotEnabled, Tally
 from tallyproof.machine.wiring import Place, place
 from tallyproof.table import Op, Post, Send, Table, Wait, polls
+from tallyproof.table.events import Event, Move, Repeat, Run
 
 MAX_PLAIN_PASSES = 20_000  # of a loop that cannot be skipped through
 MAX_SETTLING_ROUNDS = 200

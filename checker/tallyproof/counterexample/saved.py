@@ -6,16 +6,16 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
+from tallyproof.base.deadline import Deadline
+from tallyproof.base.jsontext import check_json_text
+from tallyproof.base.output import write_atomically
 from tallyproof.counterexample import confirm
-from tallyproof.deadline import Deadline
 from tallyproof.errors import InputError
-from tallyproof.jsontext import check_json_text
 from tallyproof.load import read_input
-from tallyproof.machine.events import Event, Move, Repeat, Run
-from tallyproof.output import write_atomically
 from tallyproof.result import Result
 from tallyproof.table import Table
 from tallyproof.table.codec import digest
+from tallyproof.table.events import Event, Move, Repeat, Run
 
 
 class _Saved(msgspec.Struct):

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from tallyproof.base.text import printable as printable
 from tallyproof.result import Link, Result
-from tallyproof.text import printable as printable
 
 MARKS = {"cause": "", "late": "LATE", "violation": "FAILS", "stuck": "STUCK"}
 

@@ -10,7 +10,7 @@ from tallyproof.errors import InputError, ToolError
 from tallyproof.result import Result
 from tallyproof.table import Op, Post, Send, Table, op_name, polls
 from tallyproof.table.codec import digest
-from tallyproof.tools.apalache import Outcome, run_apalache
+from tallyproof.tools.apalache import ApalacheOutcome, run_apalache
 
 MAX_OPERATIONS = 1_000  # in a round; every step of the search encodes all of them
 MAX_DEPTH = 10_000
@@ -36,7 +36,7 @@ def check(table: Table, depth: int, timeout: float | None = None) -> Result:
     return msgspec.structs.replace(result, digest=digest(table))
 
 
-def judge(instance: Instance, depth: int, outcome: Outcome) -> Result:
+def judge(instance: Instance, depth: int, outcome: ApalacheOutcome) -> Result:
     if outcome.status == "error":
         raise ToolError(outcome.message)
     if outcome.status == "timeout":

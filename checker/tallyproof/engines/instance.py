@@ -4,9 +4,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tallyproof.machine.events import Event
 from tallyproof.resources import bundled
 from tallyproof.table import Clear, Op, Post, Read, Reset, Send, Table, Wait, Write, op_name, polls
+from tallyproof.table.events import Event
 from tallyproof.tools.tlc import read_modules
 
 ROOT = "Instance"

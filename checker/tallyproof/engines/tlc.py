@@ -20,7 +20,7 @@ from tallyproof.result import Result
 from tallyproof.table import Post, Send, Table
 from tallyproof.table.codec import digest
 from tallyproof.tools.tlc import run_tlc
-from tallyproof.tools.tlc_output import Outcome
+from tallyproof.tools.tlc_output import TlcOutcome
 
 FIRST_STATES = 5_000_000  # without a timeout, where the first search gives up
 GROWN_STATES = 100_000  # a table that has passed one bound is likely to pass them all
@@ -88,7 +88,7 @@ class _Search:
         result = self._judge(outcome, bounds)
         return msgspec.structs.replace(result, stats={**result.stats, **stats})
 
-    def _run(self, bounds: dict[str, int], constraints: Sequence[str] = ()) -> Outcome:
+    def _run(self, bounds: dict[str, int], constraints: Sequence[str] = ()) -> TlcOutcome:
         config = self.instance.config(
             *(f"Max{name.title()} = {bound}" for name, bound in bounds.items()),
             *(f"{name} <- MC{name}" for name in ("Mark", "Bursts", "SomeWaitForGood")),
@@ -106,7 +106,7 @@ class _Search:
             raise ToolError(outcome.message)
         return outcome
 
-    def _judge(self, outcome: Outcome, bounds: dict[str, int]) -> Result:
+    def _judge(self, outcome: TlcOutcome, bounds: dict[str, int]) -> Result:
         if outcome.violated in VIOLATIONS:
             events = self.instance.events(_record(state["event"]) for state in outcome.trace[1:])
             return confirm(self.instance.table, events, evidence=("tlc",))
@@ -127,7 +127,7 @@ class _Search:
         return Result(verdict="proved", message=message, evidence=("tlc",))
 
 
-def _may_grow(outcome: Outcome) -> bool:
+def _may_grow(outcome: TlcOutcome) -> bool:
     return outcome.violated in _BOUND_OF and outcome.violated != "WithinStates"
 
 

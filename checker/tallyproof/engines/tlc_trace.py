@@ -17,9 +17,9 @@ from tallyproof.engines.instance import (
     tla_tuple,
 )
 from tallyproof.errors import ToolError
-from tallyproof.machine.events import Event
 from tallyproof.result import Kind
 from tallyproof.table import Send, Table
+from tallyproof.table.events import Event
 from tallyproof.tools.tlc import run_tlc
 
 MAX_ACTIONS = 1_000_000

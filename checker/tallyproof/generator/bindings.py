@@ -7,7 +7,7 @@ from collections import defaultdict, deque
 from typing import NamedTuple
 
 from tallyproof.errors import InputError
-from tallyproof.hardware.layout import ALIGNMENT
+from tallyproof.layout.memory import ALIGNMENT
 from tallyproof.table import Compute, Op, Post, Read, Send, Write, polls
 
 Hooked = Send | Write | Post | Compute

@@ -6,9 +6,9 @@ from itertools import accumulate
 
 from tallyproof.errors import InputError
 from tallyproof.generator.c_text import Rows, comment_text, json_string, number_lines, string
-from tallyproof.hardware.layout import Buffer, Layout
-from tallyproof.hardware.phases import phases_in
+from tallyproof.layout.memory import Buffer, Layout
 from tallyproof.table import Client, Post, Send, Table
+from tallyproof.table.phases import phases_in
 
 MAX_UNIT_BYTES = 2**62
 MAX_COORDINATE = 2**32 - 1

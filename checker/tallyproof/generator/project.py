@@ -5,10 +5,10 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from tallyproof import __version__
+from tallyproof.generator.c_schedule import schedule_source
 from tallyproof.generator.c_text import block_comment, comment_text
 from tallyproof.generator.kernel import EMPTY, kernel_files
-from tallyproof.generator.tables import schedule_source
-from tallyproof.hardware.layout import Layout
+from tallyproof.layout.memory import Layout
 from tallyproof.table import Table
 from tallyproof.table.schema import Kernel
 
@@ -32,7 +32,7 @@ def project_files(
     table: Table, origin: Origin, progress: Callable[[str], None] = lambda _: None
 ) -> dict[str, bytes]:
     """The C and the hardware's tables, by relative path."""
-    from tallyproof.hardware.export import export_tables
+    from tallyproof.generator.hardware.export import export_tables
 
     progress("laying out memory")
     layout = Layout(table)

@@ -4,12 +4,12 @@ from collections import defaultdict, deque
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from tallyproof.deadline import Deadline
-from tallyproof.machine.events import Event
+from tallyproof.base.deadline import Deadline
 from tallyproof.machine.interpreter import Copy, Machine, Version, Violation
 from tallyproof.machine.wiring import Place
 from tallyproof.result import Kind
 from tallyproof.table import Send, Table
+from tallyproof.table.events import Event
 
 MAX_IN_FLIGHT = 12  # states with more copies in the network, or
 MAX_DRIFT = 12  # more rounds between clients, are left unexplored

@@ -3,7 +3,6 @@
 import copy
 from typing import NamedTuple, TypeVar, cast
 
-from tallyproof.machine.events import Action, Event
 from tallyproof.machine.wiring import Place, Wiring, label_offset, place
 from tallyproof.result import Kind
 from tallyproof.table import (
@@ -20,6 +19,7 @@ from tallyproof.table import (
     op_name,
     polls,
 )
+from tallyproof.table.events import Action, Event
 
 Instance = tuple[str, int, int]  # client, step, index in the step
 Copy = tuple[str, int, int, str]  # the packets of one instance for one destination

@@ -4,13 +4,13 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from tallyproof.hardware.phases import phases_in
-from tallyproof.limits import MAX_COUNT
+from tallyproof.base.limits import MAX_COUNT
 from tallyproof.model.config import choices
 from tallyproof.model.model import ModelError
 from tallyproof.model.program import DerivedWait, Program
 from tallyproof.model.steps import When, partition
 from tallyproof.table import Client, Op, Wait
+from tallyproof.table.phases import phases_in
 
 Counts = tuple[tuple[int, int], ...]  # (steps as a mask, count in each of them)
 

@@ -12,7 +12,7 @@ from tallyproof.errors import InputError
 from tallyproof.model.assemble import assemble
 from tallyproof.model.config import Config, choices, parse_settings, read_config
 from tallyproof.model.model import Model, ModelError, check_size
-from tallyproof.model.node import Machine, Node
+from tallyproof.model.node import Node, Nodes
 from tallyproof.model.parameters import resolve
 from tallyproof.model.source import Lines, running
 from tallyproof.table import Assumption, Client, Hardware, Table
@@ -57,7 +57,7 @@ def _build(module: ModuleType, config: Config, overrides: dict[str, str], path: 
     folders = {name: folder for name, folder in config.folders.items() if name not in overrides}
     model = Model(parameters, torus, hardware, folders)
     plan = module.prepare(model) if hasattr(module, "prepare") else parameters
-    machine = Machine(torus, Lines(Path(str(module.__file__)).parent))
+    machine = Nodes(torus, Lines(Path(str(module.__file__)).parent))
     clients = _run(module.protocol, plan, machine)
     table = Table(
         format=1,
@@ -82,7 +82,7 @@ def _build(module: ModuleType, config: Config, overrides: dict[str, str], path: 
     return amended
 
 
-def _run(protocol: Callable[[Node, Any], object], plan: Any, machine: Machine) -> dict[str, Client]:
+def _run(protocol: Callable[[Node, Any], object], plan: Any, machine: Nodes) -> dict[str, Client]:
     sizes = []  # of each node: its clients and operations
     clients = operations = 0
     for node in machine.nodes:

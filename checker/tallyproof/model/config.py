@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from tallyproof.base.limits import MAX_NESTING
 from tallyproof.errors import InputError
-from tallyproof.limits import MAX_NESTING
 from tallyproof.resources import bundled
 
 MAX_TOML_BYTES = 2**20

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tallyproof.limits import MAX_CLIENTS, MAX_OPERATIONS
+from tallyproof.base.limits import MAX_CLIENTS, MAX_OPERATIONS
 from tallyproof.model.torus import Torus
 from tallyproof.table.schema import Attachment, Hardware, Kernel, Margin
 

@@ -15,7 +15,7 @@ from tallyproof.model.torus import Torus
 class Node:
     """One node. `node["htis"]` is its client of that role, which its own protocol declares."""
 
-    def __init__(self, machine: "Machine", rank: int, coordinates: tuple[int, ...]) -> None:
+    def __init__(self, machine: "Nodes", rank: int, coordinates: tuple[int, ...]) -> None:
         self.torus = machine.torus
         self.nodes: Sequence[Node] = machine.nodes  # all of them, by rank
         self.rank = rank
@@ -100,7 +100,7 @@ class Node:
         return client
 
 
-class Machine:
+class Nodes:
     """All the nodes of a model while its protocol runs."""
 
     def __init__(self, torus: Torus, lines: Lines) -> None:

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from tallyproof.base.limits import MAX_NESTING
 from tallyproof.errors import InputError
-from tallyproof.limits import MAX_NESTING
 from tallyproof.model.config import Config, choices, toml_value
 from tallyproof.model.torus import Torus
 from tallyproof.table.ops import Positive

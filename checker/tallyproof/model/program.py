@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from operator import index
 from typing import NamedTuple
 
-from tallyproof.limits import MAX_COUNT
+from tallyproof.base.limits import MAX_COUNT
 from tallyproof.model.steps import Calendar, When
 from tallyproof.table import Op, Wait
 from tallyproof.table.schema import Membership

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from operator import index
 
-from tallyproof.limits import MAX_PERIOD
+from tallyproof.base.limits import MAX_PERIOD
 
 
 class When:

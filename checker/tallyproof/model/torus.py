@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from tallyproof.limits import MAX_NODES
+from tallyproof.base.limits import MAX_NODES
 
 MAX_DIMENSIONS = 32
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallyproof.arrays import Array, expand, group_starts, number_keys, sort_order
+from tallyproof.base.arrays import Array, expand, group_starts, number_keys, sort_order
 from tallyproof.prover.schedule import ARRIVED, DONE, FETCHED, POPPED, Schedule
 from tallyproof.prover.search import cyclic_minimum
 from tallyproof.table.flat import CLEAR, POST, READ, SEND, WRITE

@@ -5,16 +5,16 @@ from typing import NoReturn
 
 import numpy as np
 
-from tallyproof.arrays import Array
-from tallyproof.machine.events import Move
+from tallyproof.base.arrays import Array
 from tallyproof.prover.counting import Counting
 from tallyproof.prover.gates import NO_GATE, Gates
 from tallyproof.prover.holdback import Holdback
 from tallyproof.prover.moves import Script
-from tallyproof.prover.runs import Run
+from tallyproof.prover.runs import GreedyRun
 from tallyproof.prover.schedule import DONE, NEVER, Schedule
 from tallyproof.prover.search import NEARBY, Search
 from tallyproof.prover.suspicion import Suspicion
+from tallyproof.table.events import Move
 from tallyproof.table.flat import RESET
 from tallyproof.table.rules import describe_place
 
@@ -88,7 +88,7 @@ def _pile_up(schedule: Schedule, mark: int) -> Iterator[list[Move]]:
     counter, is_reset = int(schedule.ops.counter[op]), schedule.ops.kind[op] == RESET
     too_many = int(counters.mark_threshold[mark] - schedule.ops.amount[op]) + 1
     too_many += 0 if is_reset else schedule.flat.table.counter_capacity
-    run = Run(schedule)
+    run = GreedyRun(schedule)
     run.hold(4 * op + DONE)
     run.settle(until=lambda: int(run.state.counts[counter]) >= too_many)
     if is_reset:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import NoReturn
 
-from tallyproof.machine.events import Move
 from tallyproof.prover.accesses import Races, races
 from tallyproof.prover.holdback import Holdback
 from tallyproof.prover.moves import Script
-from tallyproof.prover.runs import Run
+from tallyproof.prover.runs import GreedyRun
 from tallyproof.prover.schedule import DONE, FETCHED, POPPED, Schedule
 from tallyproof.prover.search import Search
 from tallyproof.prover.suspicion import Suspicion
+from tallyproof.table.events import Move
 from tallyproof.table.rules import describe_place
 
 ROUNDS_TRIED = 6  # the first rounds differ: a lagging read expects no data yet
@@ -75,7 +75,7 @@ def lost_races(schedule: Schedule, batch: Races, row: int) -> Iterator[list[Move
     earliest = max(0, -(deadline // size))
     for round_ in range(earliest, earliest + ROUNDS_TRIED):
         for in_fifo in (False, True) if tag == POPPED else (False,):
-            run, shift = Run(schedule), round_ * size
+            run, shift = GreedyRun(schedule), round_ * size
             script = Script(run, enqueue_at_once=in_fifo or tag != POPPED)
             if in_fifo:
                 script.lazy_client = int(schedule.copies.to[event >> 2])

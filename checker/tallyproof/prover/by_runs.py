@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from tallyproof.arrays import Array
+from tallyproof.base.arrays import Array
 from tallyproof.prover.accesses import Races, races
 from tallyproof.prover.backlogs import allowed_backlogs, suspect_pile_up
 from tallyproof.prover.buffers import lands_behind, suspect_race

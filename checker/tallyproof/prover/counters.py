@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallyproof.arrays import Array, group_starts, group_totals, running_totals, sort_order
+from tallyproof.base.arrays import Array, group_starts, group_totals, running_totals, sort_order
 from tallyproof.table.flat import RESET, SEND, WAIT, Flat
 
 

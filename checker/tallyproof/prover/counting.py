@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallyproof.arrays import Array, expand, group_starts, running_totals, sort_order
+from tallyproof.base.arrays import Array, expand, group_starts, running_totals, sort_order
 from tallyproof.prover.counters import require_small
 from tallyproof.prover.schedule import ARRIVED, DONE, Schedule
 from tallyproof.prover.search_loops import COUNT, TIGHT

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tallyproof.arrays import Array, group_starts, number_keys
+from tallyproof.base.arrays import Array, group_starts, number_keys
 from tallyproof.prover import search_loops
 from tallyproof.prover.gates import NO_GATE, Gates
 from tallyproof.prover.holdback import Holdback

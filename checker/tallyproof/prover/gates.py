@@ -6,7 +6,7 @@ latest instance of a mark that is known to precede it, numbered round * marks + 
 
 import numpy as np
 
-from tallyproof.arrays import Array, group_totals, running_totals
+from tallyproof.base.arrays import Array, group_totals, running_totals
 from tallyproof.prover.counters import require_small
 from tallyproof.prover.holdback import Holdback
 from tallyproof.prover.schedule import DONE, NEVER

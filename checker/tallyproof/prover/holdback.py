@@ -4,14 +4,14 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from tallyproof.arrays import Array
-from tallyproof.machine.events import Repeat
+from tallyproof.base.arrays import Array
 from tallyproof.prover.moves import Script
-from tallyproof.prover.runs import Cycle, Run, Stretch
+from tallyproof.prover.runs import Cycle, GreedyRun, Stretch
 from tallyproof.prover.schedule import DONE, NEVER, Schedule
 from tallyproof.prover.search import Search
 from tallyproof.prover.search_loops import COUNT
 from tallyproof.prover.suspicion import Suspicion
+from tallyproof.table.events import Repeat
 from tallyproof.table.flat import SEND
 
 
@@ -43,9 +43,9 @@ class Holdback:
         return Standstill(stuck_at, facts)
 
 
-def run_without(schedule: Schedule, event: int, round_: int = 0) -> Run:
+def run_without(schedule: Schedule, event: int, round_: int = 0) -> GreedyRun:
     """The finished run that lacks one event. Clients that never stop are left at NEVER."""
-    ops, run, (index, tag) = schedule.ops, Run(schedule), divmod(event, 4)
+    ops, run, (index, tag) = schedule.ops, GreedyRun(schedule), divmod(event, 4)
     run.hold(event, round_)
     if tag == DONE and ops.kind[index] == SEND:  # all but its last packet can be out
         for copy in range(ops.first_copy[index], ops.first_copy[index + 1]):
@@ -59,18 +59,18 @@ def run_without(schedule: Schedule, event: int, round_: int = 0) -> Run:
     return run
 
 
-def _with_lanes_open(held: Run, cycle: Cycle) -> tuple[Run, Cycle]:
+def _with_lanes_open(held: GreedyRun, cycle: Cycle) -> tuple[GreedyRun, Cycle]:
     """A runaway that stops the same clients with no packet held back. A lane that fills up makes
     each pass of a loop differ, and then its replay cannot be skipped through."""
     if (held.withheld.blocked_from < NEVER).any():
-        run = Run(held.schedule)
+        run = GreedyRun(held.schedule)
         run.stop = np.where(cycle.rounds > 0, NEVER, held.state.position)
         if (plain := run.settle()) and plain.growth.any():
             return run, plain
     return held, cycle
 
 
-def suspect_runaway(run: Run, cycle: Cycle) -> NoReturn:
+def suspect_runaway(run: GreedyRun, cycle: Cycle) -> NoReturn:
     """Some clients can go round for ever, and each time leave more counts unclaimed."""
     script = Script(run)
     times = run.schedule.flat.table.counter_capacity // int(cycle.growth.max()) + 1

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tallyproof.arrays import Array
-from tallyproof.machine.events import Move
+from tallyproof.base.arrays import Array
 from tallyproof.prover.gates import NO_GATE, Gates
 from tallyproof.prover.moves import Script
-from tallyproof.prover.runs import Run
+from tallyproof.prover.runs import GreedyRun
 from tallyproof.prover.schedule import ARRIVED, DONE, Schedule
+from tallyproof.table.events import Move
 from tallyproof.table.flat import POST, WAIT
 
 OPS_TRIED = 4
@@ -27,7 +27,7 @@ def jams(gates: Gates, posts: Array, popped: Array, overfull: Array) -> Iterator
         for op in overfull[:OPS_TRIED].tolist():
             unpopped = np.where(known, round_ + shift + (last_exposed < op), 0)
             for late in _awaited(schedule, op):
-                run = Run(schedule)
+                run = GreedyRun(schedule)
                 run.hold(4 * op + DONE, round_)
                 if late >= 0:
                     run.hold(4 * late + ARRIVED, round_)
@@ -45,7 +45,7 @@ def _awaited(schedule: Schedule, op: int) -> list[int]:
     return [-1, *dict.fromkeys([*in_step[:1].tolist(), *copies[-1:].tolist()])]
 
 
-def _flood(run: Run, posts: Array, first_round: Array, stop: int) -> Iterator[list[Move]]:
+def _flood(run: GreedyRun, posts: Array, first_round: Array, stop: int) -> Iterator[list[Move]]:
     schedule = run.schedule
     for copy, round_ in zip(posts.tolist(), first_round.tolist(), strict=True):
         run.block_lane(copy, round_)
@@ -68,7 +68,7 @@ def _flood(run: Run, posts: Array, first_round: Array, stop: int) -> Iterator[li
 
 def endless_posting(schedule: Schedule, posts: Array) -> Iterator[list[Move]]:
     """Fill the FIFO of a client that never pops."""
-    run = Run(schedule)
+    run = GreedyRun(schedule)
     needed = _room(schedule, schedule.copies.to[posts[0]])
     rounds = needed // int(schedule.ops.amount[schedule.copies.op[posts]].sum()) + 1
     if rounds <= MAX_ROUNDS:
@@ -83,7 +83,7 @@ def _room(schedule: Schedule, owner: int) -> int:
     return (table.clients[schedule.flat.names[owner]].fifo or 0) + (table.backpressure == "network")
 
 
-def _bursts(run: Run, posts: Array, first_round: Array) -> dict[int, int]:
+def _bursts(run: GreedyRun, posts: Array, first_round: Array) -> dict[int, int]:
     """The run's first posts, from `first_round` on, with one message more than the FIFO's depth."""
     schedule = run.schedule
     counts_from = np.full(schedule.size, np.iinfo(np.int64).max)

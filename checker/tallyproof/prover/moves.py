@@ -5,19 +5,18 @@ from typing import cast
 
 import numpy as np
 
-from tallyproof.arrays import Array
-from tallyproof.machine.events import Action, Event, Move, Repeat
-from tallyproof.machine.events import Run as RunMove
-from tallyproof.prover.runs import Run, Stretch
+from tallyproof.base.arrays import Array
+from tallyproof.prover.runs import GreedyRun, Stretch
 from tallyproof.prover.schedule import NEVER
 from tallyproof.table import Post, Send, op_name
+from tallyproof.table.events import Action, Event, Move, Repeat, Run
 
 
 @dataclass
 class Script:
     """A run, and what its posts and polls do differently from the shorthand."""
 
-    run: Run
+    run: GreedyRun
     messages: dict[int, int] = field(default_factory=dict)  # stamp of a post -> how many
     enqueue_at_once: bool = False
     lazy_client: int = -1  # who does not pop when it polls
@@ -56,7 +55,7 @@ class Script:
             if spelt_out[start]:
                 moves += self._spell_out(int(stamps[start]))
             else:
-                moves.append(RunMove(schedule.flat.names[client[start]], length))
+                moves.append(Run(schedule.flat.names[client[start]], length))
         return moves
 
     def _spell_out(self, stamp: int) -> list[Event]:

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from tallyproof.arrays import Array, number_keys
-from tallyproof.machine.events import Event, Move, Repeat
+from tallyproof.base.arrays import Array, number_keys
 from tallyproof.prover.accesses import races
 from tallyproof.prover.buffers import lost_races
 from tallyproof.prover.holdback import suspect_runaway
 from tallyproof.prover.moves import Script
-from tallyproof.prover.runs import Run, Stretch
+from tallyproof.prover.runs import GreedyRun, Stretch
 from tallyproof.prover.schedule import ARRIVED, Schedule
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table import Op, Table
+from tallyproof.table.events import Event, Move, Repeat
 from tallyproof.table.flat import WRITE
 
 SURPLUS_PACKETS_TRIED = 24
@@ -39,7 +39,7 @@ def surplus_races(schedule: Schedule) -> Iterator[list[Move]]:
         yield from lost_races(schedule, batch, row)
 
 
-def find_paces(run: Run) -> Array:
+def find_paces(run: GreedyRun) -> Array:
     """How many rounds each client does before the counters come back. Raises `Suspicion` if
     instead some client stops, or some counter grows."""
     schedule, script = run.schedule, Script(run)
@@ -57,7 +57,7 @@ def find_paces(run: Run) -> Array:
     return cycle.rounds
 
 
-def _standstills(run: Run, complete: bool) -> Iterator[list[Move]]:
+def _standstills(run: GreedyRun, complete: bool) -> Iterator[list[Move]]:
     """The run so far; a client that only seemed stuck is being fed, so then a counter grows."""
     yield Script(run).moves(run.stretches)
     if not complete and (cycle := run.settle()) and cycle.growth.any():

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from tallyproof.arrays import Array
+from tallyproof.base.arrays import Array
 from tallyproof.prover.backlogs import gate_increments, prove_backlogs
 from tallyproof.prover.buffers import prove_buffers
 from tallyproof.prover.by_runs import prove_by_runs
@@ -15,7 +15,7 @@ from tallyproof.prover.fifos import find_pops, prove_fifos
 from tallyproof.prover.gates import NO_GATE, Gates
 from tallyproof.prover.holdback import Holdback
 from tallyproof.prover.paces import Unrolled, find_paces, surplus_races
-from tallyproof.prover.runs import Run, Unsettled
+from tallyproof.prover.runs import GreedyRun, Unsettled
 from tallyproof.prover.schedule import Schedule
 from tallyproof.prover.search import Search
 from tallyproof.prover.suspicion import Suspicion
@@ -55,7 +55,7 @@ def prove(schedule: Schedule, witness: bool) -> Proof:
 
 def _prove(schedule: Schedule, witness: bool) -> Proof:
     schedule.progress("running one round")
-    run = Run(schedule)
+    run = GreedyRun(schedule)
     if run.has_overflowed():
         raise Suspicion("a counter starts above its capacity", [[]])
     in_step = run.first_round_in_step()
@@ -95,7 +95,7 @@ def _prove(schedule: Schedule, witness: bool) -> Proof:
     return Proof(counter_backlog, fifo_backlog, sections)
 
 
-def _prove_unrolled(run: Run) -> Proof:
+def _prove_unrolled(run: GreedyRun) -> Proof:
     schedule = run.schedule
     try:
         unrolled = Unrolled(schedule.flat.table, find_paces(run))

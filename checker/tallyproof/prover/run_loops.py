@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallyproof.arrays import Array
+from tallyproof.base.arrays import Array
 from tallyproof.prover.counters import Counters
 from tallyproof.table.flat import SEND, WAIT, Copies, Ops
 

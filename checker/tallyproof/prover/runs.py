@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallyproof.arrays import Array
+from tallyproof.base.arrays import Array
 from tallyproof.prover import run_loops
 from tallyproof.prover.counters import require_small
 from tallyproof.prover.run_loops import State, Withheld
@@ -44,7 +44,7 @@ class _Checkpoint(NamedTuple):
     stretches: int
 
 
-class Run:
+class GreedyRun:
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
         tallies = len(schedule.counters.tally_client)

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tallyproof.arrays import Array, sort_order
-from tallyproof.compiled import Kernel, compiled_if
-from tallyproof.deadline import Deadline
+from tallyproof.base.arrays import Array, sort_order
+from tallyproof.base.compiled import Kernel, compiled_if
+from tallyproof.base.deadline import Deadline
 from tallyproof.prover.counters import tabulate_counters
 from tallyproof.table.flat import Flat
 

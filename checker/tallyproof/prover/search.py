@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tallyproof.arrays import Array, group_starts, sort_order
+from tallyproof.base.arrays import Array, group_starts, sort_order
 from tallyproof.prover import search_loops
 from tallyproof.prover.counting import BaseFacts
 from tallyproof.prover.schedule import DONE, NEVER, Schedule

@@ -6,7 +6,7 @@ reached a stamp of some client, any fact whose event belongs to that client can 
 
 from typing import NamedTuple
 
-from tallyproof.arrays import Array
+from tallyproof.base.arrays import Array
 from tallyproof.prover.schedule import DONE, FETCHED, NEVER, POPPED
 
 TIGHT, COUNT, DRAIN, CHAIN = range(4)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tallyproof.machine.events import Move
+from tallyproof.table.events import Move
 
 
 class Suspicion(Exception):

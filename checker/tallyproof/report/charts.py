@@ -13,12 +13,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from tallyproof.dot import inline_svg
-from tallyproof.hardware.torus import axis_name, port_name
+from tallyproof.base.dot import inline_svg
+from tallyproof.base.text import printable
 from tallyproof.report.timings import Links, Timings
-from tallyproof.text import printable
+from tallyproof.table.torus import axis_name, port_name
 from tallyproof.timing.estimate import Estimate
-from tallyproof.timing.run import Activity
+from tallyproof.timing.simulation import Activity
 
 ACTIVITIES: dict[Activity, tuple[str, str]] = {
     "compute": ("#2e8b57", "arithmetic"),

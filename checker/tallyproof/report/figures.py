@@ -5,11 +5,11 @@ from itertools import islice, product
 
 from graphviz import Digraph
 
-from tallyproof.dot import label, new_graph
-from tallyproof.hardware.torus import Node, axis_name
+from tallyproof.base.dot import label, new_graph
 from tallyproof.report.dataflow import Flow, Stage
 from tallyproof.report.inventory import Tree
 from tallyproof.report.reuse import Reuse
+from tallyproof.table.torus import Node, axis_name
 
 BLUE, GREEN, AMBER, GREY = "#dcebfa", "#dff3e4", "#fdf0cf", "#f3f5f7"
 CLIENT_COLOURS = BLUE, GREEN, AMBER, "#ece0f5", "#d9f2f2", "#f6e3d5"

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order
 
-from tallyproof.arrays import Array, number_keys
-from tallyproof.compiled import compiled_if
+from tallyproof.base.arrays import Array, number_keys
+from tallyproof.base.compiled import compiled_if
 from tallyproof.table.flat import SEND, WAIT, Flat
 
 MOST_INTERPRETED = 5_000  # operations; more are worth loading numba for

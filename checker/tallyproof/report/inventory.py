@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 import msgspec
 
-from tallyproof.hardware.layout import Layout
-from tallyproof.hardware.multicast import Multicast, Pattern
-from tallyproof.hardware.torus import Node, Torus, torus_of
+from tallyproof.layout.memory import Layout
+from tallyproof.layout.multicast import Multicast, Pattern
 from tallyproof.table import Hardware, Post, Send, Table
 from tallyproof.table.alike import client_kinds
 from tallyproof.table.edit import distinct_ops
+from tallyproof.table.torus import Node, Torus, torus_of
 
 
 class Usage(msgspec.Struct, frozen=True, kw_only=True):

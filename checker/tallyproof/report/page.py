@@ -7,15 +7,15 @@ import msgspec
 from graphviz import Digraph
 from markupsafe import Markup
 
-from tallyproof import dot
+from tallyproof.base import dot
 from tallyproof.counterexample.diagram import space_time
-from tallyproof.counterexample.words import plural
 from tallyproof.report import charts, figures
 from tallyproof.report.review import Review
 from tallyproof.report.timings import Timings
 from tallyproof.result import Result
 from tallyproof.routing.figure import cycle_figure
-from tallyproof.timing.machine import MEANINGS
+from tallyproof.table.words import plural
+from tallyproof.timing.machine_file import MEANINGS
 
 MOST_CHAIN_FIGURES = 60
 MOST_CHANNELS = 40

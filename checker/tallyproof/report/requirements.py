@@ -5,8 +5,8 @@ from functools import partial
 
 import msgspec
 
-from tallyproof.report import flips
-from tallyproof.report.trials import Edit, Outcome
+from tallyproof.changes import flips
+from tallyproof.changes.trials import Edit, Trial
 from tallyproof.table import Post, Read, Reset, Send, Table, Wait, Write
 from tallyproof.table.alike import client_kinds, family
 from tallyproof.table.edit import distinct_ops
@@ -21,7 +21,7 @@ class Requirement(msgspec.Struct, kw_only=True):
     title: str
     text: str
     applies: bool = True  # whether this design uses the feature
-    flipped: list[Outcome] = []
+    flipped: list[Trial] = []
 
 
 class Flip(msgspec.Struct, frozen=True):

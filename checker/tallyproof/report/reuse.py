@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from tallyproof.arrays import Array, group_starts, sort_order
+from tallyproof.base.arrays import Array, group_starts, sort_order
 from tallyproof.report.holdback import HoldBack, Message
 from tallyproof.table import Table
 from tallyproof.table.alike import client_kinds, family

@@ -7,26 +7,26 @@ from typing import Any, Literal
 
 import msgspec
 
+from tallyproof.base.jobs import run_jobs
+from tallyproof.changes import flips
+from tallyproof.changes.trials import Choice, Trials
 from tallyproof.check import SEARCHABLE_OPS, check
-from tallyproof.hardware.torus import torus_of
-from tallyproof.jobs import run_jobs
 from tallyproof.load import load
-from tallyproof.report import flips
 from tallyproof.report.dataflow import Flow, dataflow
 from tallyproof.report.inventory import Inventory, take_inventory
 from tallyproof.report.requirements import Features, Requirement, requirements
 from tallyproof.report.reuse import Reuses, explain_reuse
 from tallyproof.report.sizes import Size, least_depth, least_width, state_size
 from tallyproof.report.timings import Links, Timings, find_timings
-from tallyproof.report.trials import Choice, Trials
 from tallyproof.report.versions import tool_versions
 from tallyproof.result import Evidence, Kind, Link, Result, Verdict
 from tallyproof.routing.scheme import Routing
 from tallyproof.table import Table
 from tallyproof.table.codec import digest
 from tallyproof.table.schema import Margin
+from tallyproof.table.torus import torus_of
 from tallyproof.timing.estimate import Estimate
-from tallyproof.timing.machine import machine_for
+from tallyproof.timing.machine_file import machine_for
 
 PARALLEL_FROM = 20_000  # operations; for fewer, workers cost more than they save
 SHRINK_FROM = 250_000  # operations; a larger model's flips are tried on a smaller torus

@@ -6,11 +6,11 @@ from typing import Literal
 
 import msgspec
 
-from tallyproof.counterexample.words import plural
-from tallyproof.report import flips
+from tallyproof.changes import flips
+from tallyproof.changes.trials import Trial, Trials
 from tallyproof.report.requirements import Features, Requirement
-from tallyproof.report.trials import Outcome, Trials
 from tallyproof.result import Result
+from tallyproof.table.words import plural
 
 AMPLE_BITS, AMPLE_DEPTH = 64, 2**20  # where the search for a size that would mend a design ends
 
@@ -21,15 +21,15 @@ class Size(msgspec.Struct, frozen=True, kw_only=True):
     declared: int
     value: int
     claim: Literal["least", "sufficient"]
-    proof: Outcome
-    one_less: Outcome | None
+    proof: Trial
+    one_less: Trial | None
 
 
 def least_width(trials: Trials, result: Result, uses: Features) -> Size | None:
     """With the FIFOs as declared. For a design that overflows, the width that would mend it."""
 
     @cache
-    def attempt(bits: int) -> Outcome:
+    def attempt(bits: int) -> Trial:
         return trials.edited(plural(bits, "bit"), lambda t: flips.with_counter_bits(t, bits))
 
     enough = declared = trials.table.counter_bits
@@ -45,7 +45,7 @@ def least_depth(trials: Trials, result: Result, uses: Features) -> Size | None:
     """One depth for every FIFO, with the counters as declared."""
 
     @cache
-    def attempt(depth: int) -> Outcome:
+    def attempt(depth: int) -> Trial:
         return trials.edited(f"depth {depth:,}", lambda t: flips.with_fifo_depth(t, depth))
 
     if not uses.fifos:
@@ -59,7 +59,7 @@ def least_depth(trials: Trials, result: Result, uses: Features) -> Size | None:
 
 
 def least_size(
-    attempt: Callable[[int], Outcome], declared: int, enough: int, guess: int
+    attempt: Callable[[int], Trial], declared: int, enough: int, guess: int
 ) -> Size | None:
     """Search 1..`enough`. A right guess takes two attempts, if `attempt` remembers its results."""
     low, high = 0, enough  # low is not proved, and high is expected to be

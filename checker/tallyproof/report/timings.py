@@ -6,16 +6,16 @@ from math import prod
 import msgspec
 
 from tallyproof.errors import InputError
-from tallyproof.hardware.torus import Node, port_name
 from tallyproof.routing.dependencies import check_routing
 from tallyproof.routing.scheme import Routing
 from tallyproof.table import Compute, Table
+from tallyproof.table.torus import Node, port_name
 from tallyproof.timing.costs import byte_ns, link_loads
 from tallyproof.timing.estimate import Estimate, summarise
 from tallyproof.timing.export import node_name, slices
-from tallyproof.timing.machine import GENERIC, Machine, machine_for
-from tallyproof.timing.program import Program
-from tallyproof.timing.run import Activity, Run, activity
+from tallyproof.timing.machine_file import GENERIC, MachineFile, machine_for
+from tallyproof.timing.simulation import Activity, Simulation, activity
+from tallyproof.timing.workload import Workload
 
 MOST_LANES = 12
 
@@ -47,28 +47,28 @@ class Timings(msgspec.Struct, kw_only=True):
     lanes: dict[str, list[tuple[float, float, Activity]]] = {}  # its units' work, in µs
 
 
-def find_timings(table: Table, machine: Machine | None) -> Timings:
+def find_timings(table: Table, machine: MachineFile | None) -> Timings:
     timings = Timings()
     try:
         machine = machine or machine_for(table)
     except InputError as error:
         machine, timings.obstacle = machine_for(table, GENERIC), f"timed as generic: {error}"
-    program = Program(table, machine)
+    workload = Workload(table, machine)
     try:
-        run = Run(program, machine)
+        run = Simulation(workload, machine)
     except InputError as error:
         timings.obstacle = str(error)
     else:
         timings.estimate = summarise(run)
         _add_lanes(timings, run)
-    if (torus := program.network.torus) and program.network.links:
+    if (torus := workload.network.torus) and workload.network.links:
         timings.routing = check_routing(torus.shape, machine.routing)
-    timings.links = _links(program, machine, timings.estimate)
+    timings.links = _links(workload, machine, timings.estimate)
     return timings
 
 
-def _add_lanes(timings: Timings, run: Run) -> None:
-    clients = run.program.table.clients
+def _add_lanes(timings: Timings, run: Simulation) -> None:
+    clients = run.workload.table.clients
     on_path = Counter(node_name(clients[run.client(s.instance)]) for s in run.last_round_path())
     timings.node = max(on_path, key=on_path.__getitem__, default="")
     for piece in slices(run, {timings.node}):
@@ -81,11 +81,11 @@ def _add_lanes(timings: Timings, run: Run) -> None:
             lane.append((begin / 1000, piece.end / 1000, activity(op)))
 
 
-def _links(program: Program, machine: Machine, estimate: Estimate | None) -> Links | None:
-    network = program.network
+def _links(workload: Workload, machine: MachineFile, estimate: Estimate | None) -> Links | None:
+    network = workload.network
     if network.torus is None or not network.links:
         return None
-    packets, wire_bytes = (column.tolist() for column in link_loads(program, machine))
+    packets, wire_bytes = (column.tolist() for column in link_loads(workload, machine))
     loads = [
         LinkLoad(node, port_name(port), round(packets[link], 3), round(wire_bytes[link], 3))
         for (node, port), link in sorted(network.links.items())

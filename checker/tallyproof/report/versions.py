@@ -6,7 +6,7 @@ import shutil
 from importlib.metadata import version
 
 from tallyproof import __version__
-from tallyproof.process import run_tool
+from tallyproof.base.process import run_tool
 from tallyproof.result import Evidence
 
 

@@ -9,11 +9,11 @@ from math import prod
 
 import numpy as np
 
-from tallyproof.arrays import Array
+from tallyproof.base.arrays import Array
+from tallyproof.base.limits import MAX_NODES
 from tallyproof.errors import InputError
-from tallyproof.hardware.torus import port_name
-from tallyproof.limits import MAX_NODES
 from tallyproof.routing.scheme import Channel, Routing, Scheme
+from tallyproof.table.torus import port_name
 
 Offset = tuple[int, ...]  # the signed hops that a packet still has to go
 

@@ -2,7 +2,7 @@
 
 from graphviz import Digraph
 
-from tallyproof.dot import label, new_graph
+from tallyproof.base.dot import label, new_graph
 from tallyproof.routing.scheme import Channel, Routing
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
+from tallyproof.base.jsontext import check_json_text
 from tallyproof.errors import InputError
-from tallyproof.jsontext import check_json_text
 from tallyproof.table.ops import Op
 from tallyproof.table.schema import Client, Table
 

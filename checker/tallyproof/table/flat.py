@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tallyproof.arrays import Array, expand, number_keys, offsets
+from tallyproof.base.arrays import Array, expand, number_keys, offsets
 from tallyproof.table.ops import Clear, Compute, Drain, Op, Post, Read, Reset, Send, Wait, Write
 from tallyproof.table.schema import Table
 

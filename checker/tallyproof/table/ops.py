@@ -8,7 +8,7 @@ from typing import Annotated
 
 import msgspec
 
-from tallyproof.limits import MAX_COUNT
+from tallyproof.base.limits import MAX_COUNT
 
 Positive = Annotated[int, msgspec.Meta(ge=1, le=MAX_COUNT)]
 Natural = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tallyproof import limits
-from tallyproof.arrays import Array, number_keys
+from tallyproof.base import limits
+from tallyproof.base.arrays import Array, number_keys
 from tallyproof.errors import InputError
 from tallyproof.table.flat import (
     CLEAR,

@@ -1,11 +1,11 @@
-"""What each operation and link of a program costs on a machine."""
+"""What each operation and link of a workload costs on a machine."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from tallyproof.timing.machine import Machine
-from tallyproof.timing.program import Floats, Kind, Program
+from tallyproof.timing.machine_file import MachineFile
+from tallyproof.timing.workload import Floats, Kind, Workload
 
 
 class Costs(NamedTuple):
@@ -21,7 +21,7 @@ class Costs(NamedTuple):
     pop: float
 
 
-def wire_bytes(machine: Machine, payload: Floats) -> Floats:
+def wire_bytes(machine: MachineFile, payload: Floats) -> Floats:
     """The bytes that a packet takes on a link. One too large for the machine goes in pieces."""
     most = machine.cost("max_payload_bytes")
     headers = np.maximum(np.ceil(payload / most), 1) if most else 1
@@ -29,7 +29,7 @@ def wire_bytes(machine: Machine, payload: Floats) -> Floats:
     return np.asarray(headers * machine.cost("header_bytes") + carried)
 
 
-def byte_ns(machine: Machine, rate: str = "link_gbit_s") -> float:
+def byte_ns(machine: MachineFile, rate: str = "link_gbit_s") -> float:
     """The time of a byte, headers included, at a data rate that full packets reach."""
     if not machine.cost(rate):
         return 0.0
@@ -38,8 +38,8 @@ def byte_ns(machine: Machine, rate: str = "link_gbit_s") -> float:
     return 8 / machine.cost(rate) * data_share
 
 
-def price(program: Program, machine: Machine) -> Costs:
-    cost, amount = machine.cost, program.arrays.amount
+def price(workload: Workload, machine: MachineFile) -> Costs:
+    cost, amount = machine.cost, workload.arrays.amount
     fixed = {
         Kind.SEND: cost("send_ns"),
         Kind.WAIT: cost("poll_ns"),
@@ -48,30 +48,30 @@ def price(program: Program, machine: Machine) -> Costs:
         Kind.DRAIN: cost("drain_ns"),
         Kind.COMPUTE: 0.0,
     }
-    item = np.array([machine.item_ns(hook) or 0.0 for hook in program.hooks] + [0.0])
-    startup = np.array([*map(machine.startup_ns, program.hooks), 0.0])
-    packets = np.where(program.kind == Kind.SEND, amount, 0)
-    busy = np.array([fixed[kind] for kind in Kind])[program.kind]
-    busy += packets * cost("packet_ns") + startup[program.hook] + amount * item[program.hook]
-    lag = cost("launch_ns") + cost("payload_ns") * (program.bytes > cost("inline_bytes"))
-    traffic = packets * wire_bytes(machine, program.bytes)
+    item = np.array([machine.item_ns(hook) or 0.0 for hook in workload.hooks] + [0.0])
+    startup = np.array([*map(machine.startup_ns, workload.hooks), 0.0])
+    packets = np.where(workload.kind == Kind.SEND, amount, 0)
+    busy = np.array([fixed[kind] for kind in Kind])[workload.kind]
+    busy += packets * cost("packet_ns") + startup[workload.hook] + amount * item[workload.hook]
+    lag = cost("launch_ns") + cost("payload_ns") * (workload.bytes > cost("inline_bytes"))
+    traffic = packets * wire_bytes(machine, workload.bytes)
     return Costs(
         busy=busy,
         lead=lag + cost("send_ns") + cost("packet_ns"),
         lag=lag,
         link_time=traffic * byte_ns(machine),
         port_time=traffic * byte_ns(machine, "port_gbit_s"),
-        hop=np.array(program.network.latencies(machine), np.float64),
+        hop=np.array(workload.network.latencies(machine), np.float64),
         request_time=cost("header_bytes") * byte_ns(machine),
         pop=cost("pop_ns"),
     )
 
 
-def link_loads(program: Program, machine: Machine) -> tuple[Floats, Floats]:
+def link_loads(workload: Workload, machine: MachineFile) -> tuple[Floats, Floats]:
     """The packets and the bytes that each link carries in a mean step. Posts send their most."""
-    a = program.arrays
-    sends = np.flatnonzero(program.kind == Kind.SEND)
-    runs = np.bincount(a.op_at, minlength=len(program.ops))[sends] / program.table.period
+    a = workload.arrays
+    sends = np.flatnonzero(workload.kind == Kind.SEND)
+    runs = np.bincount(a.op_at, minlength=len(workload.ops))[sends] / workload.table.period
     packets = runs * a.amount[sends]
     is_link = a.resource >= 0
 
@@ -80,9 +80,9 @@ def link_loads(program: Program, machine: Machine) -> tuple[Floats, Floats]:
         sizes = a.size[roots]
         carried, asked = (np.repeat(np.bincount(tree_of, each), sizes) for each in (data, requests))
         load = np.where(a.request, asked, carried)
-        links = len(program.network.links)
+        links = len(workload.network.links)
         return np.bincount(a.resource[is_link], load[is_link], links).astype(np.float64)
 
     return per_link(packets, runs), per_link(
-        packets * wire_bytes(machine, program.bytes[sends]), runs * machine.cost("header_bytes")
+        packets * wire_bytes(machine, workload.bytes[sends]), runs * machine.cost("header_bytes")
     )

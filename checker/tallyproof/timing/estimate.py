@@ -8,9 +8,9 @@ import msgspec
 
 from tallyproof.table import Table
 from tallyproof.table.alike import family
-from tallyproof.timing.machine import Machine, Parameter, machine_for, matches_any
-from tallyproof.timing.program import Program
-from tallyproof.timing.run import Activity, Run, Span, subject
+from tallyproof.timing.machine_file import MachineFile, Parameter, machine_for, matches_any
+from tallyproof.timing.simulation import Activity, Simulation, Span, subject
+from tallyproof.timing.workload import Workload
 
 CAVEAT = "An estimate from one simulated execution, not a proof."
 
@@ -61,18 +61,18 @@ class Estimate(msgspec.Struct, frozen=True, kw_only=True):
     notes: list[str]
 
 
-def run_table(table: Table, machine: Machine | None = None) -> Run:
+def run_table(table: Table, machine: MachineFile | None = None) -> Simulation:
     """Simulate a table, by default on the machine that it names."""
     machine = machine or machine_for(table)
-    return Run(Program(table, machine), machine)
+    return Simulation(Workload(table, machine), machine)
 
 
-def estimate(table: Table, machine: Machine | None = None) -> Estimate:
+def estimate(table: Table, machine: MachineFile | None = None) -> Estimate:
     return summarise(run_table(table, machine))
 
 
-def summarise(run: Run) -> Estimate:
-    machine, period = run.machine, run.program.table.period
+def summarise(run: Simulation) -> Estimate:
+    machine, period = run.machine, run.workload.table.period
     steps = run.measured * period
     whole = _share(run.path, steps)
     by_step: list[list[Span]] = [[] for _ in range(period)]
@@ -114,7 +114,7 @@ def _share(spans: Iterable[Span], occurrences: int) -> Share:
     return Share(_us(total / occurrences), _us(communication / occurrences))
 
 
-def _stretches(run: Run) -> list[Stretch]:
+def _stretches(run: Simulation) -> list[Stretch]:
     merged: list[tuple[object, Span]] = []
     for span in run.last_round_path():
         at = span.instance
@@ -136,14 +136,14 @@ def _stretches(run: Run) -> list[Stretch]:
     ]
 
 
-def _notes(run: Run) -> list[str]:
+def _notes(run: Simulation) -> list[str]:
     notes = []
     costs = run.machine.parameters().values()
     if assumed := sum(cost.source == "assumed" for cost in costs):
         notes.append(f"{assumed} of the machine's {len(costs)} parameters are only assumed.")
-    if run.machine.topology == "torus" and run.program.network.torus is None:
+    if run.machine.topology == "torus" and run.workload.network.torus is None:
         notes.append("The table does not place every client on a node, so one switch joins them.")
-    if unpriced := [hook for hook in run.program.hooks if run.machine.item_ns(hook) is None]:
+    if unpriced := [hook for hook in run.workload.hooks if run.machine.item_ns(hook) is None]:
         names = ", ".join(hook or "(no hook)" for hook in unpriced)
         notes.append(f"The machine file gives no time for the work of: {names}.")
     return notes

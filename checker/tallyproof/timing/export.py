@@ -11,7 +11,7 @@ import numpy as np
 from tallyproof import __version__
 from tallyproof.table import Client
 from tallyproof.timing.estimate import CAVEAT
-from tallyproof.timing.run import Activity, Run, activity, describe
+from tallyproof.timing.simulation import Activity, Simulation, activity, describe
 
 MOST_SLICES = 100_000  # past this, only the nodes on the critical path are shown unless asked
 ACTIVITY_CODES: dict[Activity, int] = {"compute": 1, "send": 2, "poll": 3, "memory": 4}
@@ -31,18 +31,18 @@ def node_name(client: Client) -> str:
     return "machine" if client.node is None else "node " + ",".join(map(str, client.node))
 
 
-def slices(run: Run, nodes: set[str] | None = None) -> list[Slice]:
+def slices(run: Simulation, nodes: set[str] | None = None) -> list[Slice]:
     """What the units of some nodes do, or of all, in order of time."""
-    program, history = run.program, run.history
-    clients = program.table.clients
+    workload, history = run.workload, run.history
+    clients = workload.table.clients
     lanes = [(node_name(c), c.unit or c.role or name) for name, c in clients.items()]
     instances = run.last_round_instances()
-    owners = program.client_at[instances % program.positions]
+    owners = workload.client_at[instances % workload.positions]
     shown = np.array([nodes is None or node in nodes for node, _ in lanes])[owners]
     instances, owners = instances[shown], owners[shown]
     begins = np.maximum(history.begin[instances], run.last_round) - run.last_round
     ends = np.minimum(history.end[instances], run.end) - run.last_round
-    lanes = _apart(lanes, program.clients, program.arrays.unit.tolist())
+    lanes = _apart(lanes, workload.clients, workload.arrays.unit.tolist())
     columns = begins.tolist(), ends.tolist(), owners.tolist(), instances.tolist()
     return [Slice(b, e, lanes[c][0], lanes[c][1], i) for b, e, c, i in zip(*columns, strict=True)]
 
@@ -58,14 +58,14 @@ def _apart(
     ]
 
 
-def exported_slices(run: Run, all_nodes: bool) -> list[Slice]:
-    if all_nodes or run.program.positions <= MOST_SLICES:
+def exported_slices(run: Simulation, all_nodes: bool) -> list[Slice]:
+    if all_nodes or run.workload.positions <= MOST_SLICES:
         return slices(run)
-    clients = run.program.table.clients
+    clients = run.workload.table.clients
     return slices(run, {node_name(clients[run.client(s.instance)]) for s in run.last_round_path()})
 
 
-def write_perfetto(run: Run, shown: list[Slice], stream: BinaryIO) -> None:
+def write_perfetto(run: Simulation, shown: list[Slice], stream: BinaryIO) -> None:
     """The Chrome JSON trace format: a process for each node, and a thread for each unit."""
     about = {"caveat": CAVEAT, "machine": run.machine.name, "tallyproof": __version__}
     stream.write(b'{"displayTimeUnit":"ns","otherData":' + msgspec.json.encode(about))
@@ -76,7 +76,7 @@ def write_perfetto(run: Run, shown: list[Slice], stream: BinaryIO) -> None:
     stream.write(b"\n]}\n")
 
 
-def _trace_events(run: Run, shown: list[Slice]) -> Iterator[dict[str, Any]]:
+def _trace_events(run: Simulation, shown: list[Slice]) -> Iterator[dict[str, Any]]:
     def name(what: str, pid: int, tid: int, text: str) -> dict[str, Any]:
         return {"ph": "M", "name": f"{what}_name", "pid": pid, "tid": tid, "args": {"name": text}}
 
@@ -110,7 +110,7 @@ def _trace_events(run: Run, shown: list[Slice]) -> Iterator[dict[str, Any]]:
         yield complete(s.begin, s.end, s.instance, activity(run.op(s.instance))) | lane
 
 
-def write_vcd(run: Run, shown: list[Slice], stream: BinaryIO) -> None:
+def write_vcd(run: Simulation, shown: list[Slice], stream: BinaryIO) -> None:
     """For each unit: its activity as a code, its step, and whether it is on the critical path."""
     from vcd import VCDWriter
 

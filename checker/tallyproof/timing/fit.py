@@ -13,13 +13,20 @@ import msgspec
 import numpy as np
 import typer
 
+from tallyproof.base.output import write_atomically
 from tallyproof.errors import InputError, TallyproofError
 from tallyproof.load import load
-from tallyproof.output import write_atomically
 from tallyproof.timing.estimate import summarise
-from tallyproof.timing.machine import Figure, Fit, Machine, Parameter, machine_path, read_machine
-from tallyproof.timing.program import Floats, Program
-from tallyproof.timing.run import Run
+from tallyproof.timing.machine_file import (
+    Figure,
+    Fit,
+    MachineFile,
+    Parameter,
+    machine_path,
+    read_machine,
+)
+from tallyproof.timing.simulation import Simulation
+from tallyproof.timing.workload import Floats, Workload
 
 PULL = 0.3  # a factor e from a parameter's start weighs as much as this share of a tolerance
 NUDGE = 0.3  # of a parameter, to find its slopes; wide, since contention makes them ragged
@@ -31,17 +38,21 @@ class Bench:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._programs: dict[tuple[str, tuple[str, ...]], Program] = {}
+        self._workloads: dict[tuple[str, tuple[str, ...]], Workload] = {}
 
-    def measure(self, machine: Machine, figures: list[Figure]) -> list[float]:
+    def measure(self, machine: MachineFile, figures: list[Figure]) -> list[float]:
         estimates: dict[tuple[str, tuple[str, ...]], Any] = {}
 
         def quantity(figure: Figure, settings: tuple[str, ...]) -> float:
             key = figure.model, settings
-            if key not in self._programs:
-                self._programs[key] = Program(load(self._folder / figure.model, settings), machine)
+            if key not in self._workloads:
+                self._workloads[key] = Workload(
+                    load(self._folder / figure.model, settings), machine
+                )
             if key not in estimates:
-                estimates[key] = msgspec.to_builtins(summarise(Run(self._programs[key], machine)))
+                estimates[key] = msgspec.to_builtins(
+                    summarise(Simulation(self._workloads[key], machine))
+                )
             value = estimates[key]
             try:
                 for part in figure.quantity.split("."):
@@ -55,7 +66,7 @@ class Bench:
         ]
 
 
-def with_values(machine: Machine, values: dict[str, float]) -> Machine:
+def with_values(machine: MachineFile, values: dict[str, float]) -> MachineFile:
     def replaced(section: dict[str, Parameter], prefix: str = "") -> dict[str, Parameter]:
         return {
             key: msgspec.structs.replace(cost, value=values.get(prefix + key, cost.value))
@@ -70,7 +81,7 @@ def with_values(machine: Machine, values: dict[str, float]) -> Machine:
     )
 
 
-def fit(machine: Machine, bench: Bench) -> dict[str, float]:
+def fit(machine: MachineFile, bench: Bench) -> dict[str, float]:
     """The fitted values. They depend on the starts and the figures, not on the present values."""
     parameters = machine.parameters()
     values = {}
@@ -87,7 +98,7 @@ def fit(machine: Machine, bench: Bench) -> dict[str, float]:
     return values
 
 
-def _fit_stage(machine: Machine, stage: Fit, bench: Bench) -> dict[str, float]:
+def _fit_stage(machine: MachineFile, stage: Fit, bench: Bench) -> dict[str, float]:
     """Least squares over logarithms, with each figure's error in units of its tolerance.
 
     A time is nearly linear in the costs and dear to simulate. So the slopes are found once, and
@@ -135,7 +146,7 @@ def rewrite(text: str, values: dict[str, float]) -> str:
     return text
 
 
-def comparison(machine: Machine, bench: Bench) -> str:
+def comparison(machine: MachineFile, bench: Bench) -> str:
     """A Markdown table of published beside estimated."""
     used = {name for stage in machine.fit for name in stage.figures}
     lines = ["| figure | published | estimated | error | in the fit |", "|---|--:|--:|--:|---|"]

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from tallyproof.hardware.torus import Node, torus_of
 from tallyproof.table import Table
-from tallyproof.timing.machine import Machine
+from tallyproof.table.torus import Node, torus_of
+from tallyproof.timing.machine_file import MachineFile
 
 SOURCE = -1  # as a vertex's resource; destination k, from 1, is SOURCE - k
 
@@ -18,7 +18,7 @@ class Network:
     Without a torus, every node (or, failing nodes, every unit) hangs off one switch.
     """
 
-    def __init__(self, table: Table, machine: Machine) -> None:
+    def __init__(self, table: Table, machine: MachineFile) -> None:
         self.torus = torus_of(table) if machine.topology == "torus" else None
         self._radix = int(machine.cost("radix")) if machine.topology == "fat-tree" else 0
         places = {
@@ -49,7 +49,7 @@ class Network:
             self.request[root : root + len(request)] = [True] * len(request)
         return root
 
-    def latencies(self, machine: Machine) -> list[float]:
+    def latencies(self, machine: MachineFile) -> list[float]:
         """The latency of each link."""
         if self.torus is None:
             return [machine.cost("wire_ns") + machine.cost("router_ns")] * len(self.links)

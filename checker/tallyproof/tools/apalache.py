@@ -12,9 +12,9 @@ from typing import Any, Literal
 
 import msgspec
 
+from tallyproof.base.output import atomic_file
+from tallyproof.base.process import run_tool
 from tallyproof.errors import ToolError
-from tallyproof.output import atomic_file
-from tallyproof.process import run_tool
 from tallyproof.resources import cache_dir
 from tallyproof.tools.download import chunks, download
 from tallyproof.tools.java import find_java, prepare_run
@@ -29,7 +29,7 @@ _NOISE = ("#", "PASS", "WARNING")
 _OUTCOME = re.compile(r"The outcome is: (\w+)")
 
 
-class Outcome(msgspec.Struct, frozen=True, kw_only=True):
+class ApalacheOutcome(msgspec.Struct, frozen=True, kw_only=True):
     """How a run of Apalache ended."""
 
     status: Literal["passed", "violated", "error", "timeout"]
@@ -96,7 +96,7 @@ def run_apalache(
     *,
     config: str | None = None,
     timeout: float | None = None,
-) -> Outcome:
+) -> ApalacheOutcome:
     """Run `apalache-mc check` with `arguments` on module `root`, in a folder of its own."""
     tool = installed_apalache()
     if tool is None:
@@ -122,7 +122,9 @@ def run_apalache(
         try:
             finished = run_tool(command, cwd=folder, env=environment, timeout=timeout)
         except subprocess.TimeoutExpired:
-            return Outcome(status="timeout", message=f"Apalache gave no answer in {timeout:.3g} s")
+            return ApalacheOutcome(
+                status="timeout", message=f"Apalache gave no answer in {timeout:.3g} s"
+            )
         itf = folder / "run" / "violation.itf.json"
         return parse_outcome(
             finished.returncode,
@@ -131,21 +133,27 @@ def run_apalache(
         )
 
 
-def parse_outcome(exit_code: int, output: str, itf: str | None) -> Outcome:
+def parse_outcome(exit_code: int, output: str, itf: str | None) -> ApalacheOutcome:
     """Exit 0 alone is no pass: a spec with no executions exits 0 too."""
     outcome = _OUTCOME.findall(output)
     if (exit_code, outcome) == (0, ["NoError"]):
-        return Outcome(status="passed")
+        return ApalacheOutcome(status="passed")
     if (exit_code, outcome) == (12, ["Error"]):
         try:
-            return Outcome(status="violated", trace=_states(itf) if itf else ())
+            return ApalacheOutcome(status="violated", trace=_states(itf) if itf else ())
         except (ValueError, KeyError, TypeError) as error:
-            return Outcome(status="error", message=f"Apalache's trace is not ITF: {error!r}")
+            return ApalacheOutcome(
+                status="error", message=f"Apalache's trace is not ITF: {error!r}"
+            )
     if "UnsupportedClassVersionError" in output:
-        return Outcome(status="error", message=f"this Apalache needs Java {JAVA_VERSION} or later")
+        return ApalacheOutcome(
+            status="error", message=f"this Apalache needs Java {JAVA_VERSION} or later"
+        )
     lines = [line for line in output.splitlines() if line and not line.startswith(_NOISE)]
     words = "\n".join(re.sub(r"\s+[EIW]@[\d:.]+$", "", line) for line in lines[-15:])
-    return Outcome(status="error", message=f"Apalache exited with {exit_code}: {words[-2000:]}")
+    return ApalacheOutcome(
+        status="error", message=f"Apalache exited with {exit_code}: {words[-2000:]}"
+    )
 
 
 def _states(itf: str) -> tuple[dict[str, Any], ...]:

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from tallyproof.base.output import atomic_file
 from tallyproof.errors import ToolError
-from tallyproof.output import atomic_file
 
 _CHUNK_BYTES = 1 << 20
 _SILENCE_SECONDS = 60

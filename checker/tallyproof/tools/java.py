@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from tallyproof.base.process import run_tool
 from tallyproof.errors import ToolError
-from tallyproof.process import run_tool
 
 SYSTEM_RUNTIMES = Path("/usr/lib/jvm")
 _VERSION = re.compile(r'(?:JAVA_VERSION=|version )"(?:1\.)?(\d+)')

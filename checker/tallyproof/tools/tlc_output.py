@@ -30,7 +30,7 @@ _COUNTS = re.compile(r"([\d,]+) states generated, ([\d,]+) distinct")
 _CONJUNCT = re.compile(r"^(?:/\\ )?(\w+) = ", re.MULTILINE)
 
 
-class Outcome(msgspec.Struct, frozen=True, kw_only=True):
+class TlcOutcome(msgspec.Struct, frozen=True, kw_only=True):
     """How a run of TLC ended."""
 
     status: Status
@@ -43,7 +43,7 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     printed: str = ""  # what is outside TLC's messages, such as the output of PrintT
 
 
-def parse_outcome(exit_code: int, output: str) -> Outcome:
+def parse_outcome(exit_code: int, output: str) -> TlcOutcome:
     output = output.replace("\r\n", "\n")
     messages = [(int(m[1]), int(m[2]), m[3]) for m in _MESSAGE.finditer(output)]
     texts = {code: text for code, _, text in messages}
@@ -56,10 +56,10 @@ def parse_outcome(exit_code: int, output: str) -> Outcome:
     if code is None:
         lines = [line for line in printed.splitlines() if not _is_parser_chatter(line)]
         words = "\n".join([*errors, *lines]).strip()
-        return Outcome(status="error", message=f"TLC exited with {exit_code}: {words[:2000]}")
+        return TlcOutcome(status="error", message=f"TLC exited with {exit_code}: {words[:2000]}")
     status = _STATUS[exit_code, code]
     if status == "passed" and (errors or distinct == 0):  # an empty Init exits 0
-        return Outcome(status="error", message="\n".join(errors) or "TLC found no initial state")
+        return TlcOutcome(status="error", message="\n".join(errors) or "TLC found no initial state")
 
     states = [text for code, _, text in messages if code == _STATE]
     if code in (2107, 2108):
@@ -70,7 +70,7 @@ def parse_outcome(exit_code: int, output: str) -> Outcome:
     elif back := re.match(r"\d+", texts.get(_BACK_TO_STATE, "")):
         loops_to = int(back[0]) - 1
     violated = _VIOLATED.search(texts[code])
-    return Outcome(
+    return TlcOutcome(
         status=status,
         message="" if status == "passed" else texts[code].partition("\n")[0],
         violated=violated[1] if violated else None,

@@ -10,8 +10,8 @@ from ctypes import c_bool, c_char_p, c_int, c_int64, c_void_p
 from functools import cache
 from pathlib import Path
 
+from tallyproof.base.process import run_tool
 from tallyproof.errors import ToolError
-from tallyproof.process import run_tool
 from tallyproof.resources import cache_dir
 
 SOURCES = Path(__file__).with_name("native")

@@ -10,11 +10,11 @@ from typing import Any, Literal, NoReturn, get_args
 
 import msgspec
 
+from tallyproof.base.limits import MAX_COUNT
 from tallyproof.errors import InputError
-from tallyproof.limits import MAX_COUNT
-from tallyproof.machine.events import Action, Event
 from tallyproof.table import Table
 from tallyproof.table.codec import digest
+from tallyproof.table.events import Action, Event
 
 BLOCK_BYTES = 2**16
 MAX_LINE_BYTES = 2**20

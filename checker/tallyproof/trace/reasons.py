@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tallyproof.result import Kind
 from tallyproof.table.flat import Flat
-from tallyproof.trace.program import NONE
+from tallyproof.trace.records import NONE
 from tallyproof.trace.verdict import describe
 
 FINE, NO_MEMORY, TOO_LARGE = range(3)

@@ -8,15 +8,15 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from tallyproof.arrays import Array
-from tallyproof.machine.events import Event
+from tallyproof.base.arrays import Array
 from tallyproof.result import Kind
 from tallyproof.table import Table
+from tallyproof.table.events import Event
 from tallyproof.table.flat import flatten
 from tallyproof.trace.library import library
-from tallyproof.trace.program import NONE, program
 from tallyproof.trace.reader import ACTIONS, Parser
 from tallyproof.trace.reasons import NO_MEMORY, TOO_LARGE, explain
+from tallyproof.trace.records import NONE, program
 from tallyproof.trace.stranded import first_stranded
 from tallyproof.trace.verdict import Ending, Validation, conclude, describe_event
 

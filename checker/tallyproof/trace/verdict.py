@@ -4,9 +4,9 @@ from typing import Literal
 
 import msgspec
 
-from tallyproof.machine.events import Event
 from tallyproof.result import Kind
 from tallyproof.table import Table
+from tallyproof.table.events import Event
 
 Engine = Literal["tlc", "stream"]
 

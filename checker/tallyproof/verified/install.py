@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from tallyproof.base.process import run_tool
 from tallyproof.errors import ToolError
-from tallyproof.process import run_tool
 from tallyproof.resources import bundled, cache_dir
 
 _DRIVER = Path(__file__).resolve().parent / "ocaml"

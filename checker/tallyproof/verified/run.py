@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from tallyproof.base.process import run_tool
 from tallyproof.errors import ToolError
-from tallyproof.process import run_tool
 from tallyproof.table import Table, op_name
 from tallyproof.verified.certificate import read_frame
 from tallyproof.verified.encode import encode_table

@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from tallyproof.generator.c_text import comment_text
-from tallyproof.hardware.formats.common import Files, Heading
-from tallyproof.hardware.sheets import KINDS, Sheet, Sheets
+from tallyproof.generator.hardware.formats.common import Files, Heading
+from tallyproof.generator.hardware.sheets import KINDS, Sheet, Sheets
 
 RTL = Path(__file__).parents[1] / "rtl"
 CLIENT_NAMES = "rtl/client_names.txt"

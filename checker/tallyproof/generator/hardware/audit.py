@@ -7,10 +7,10 @@ from collections import Counter, defaultdict
 from typing import NoReturn
 
 from tallyproof.errors import InputError
-from tallyproof.hardware.phases import distinct_steps, phases_in
-from tallyproof.hardware.sheets import KINDS, NONE, Sheets
-from tallyproof.hardware.torus import Node, torus_of
+from tallyproof.generator.hardware.sheets import KINDS, NONE, Sheets
 from tallyproof.table import Hardware, Op, Post, Reset, Send, Table, Wait, Write, op_name, polls
+from tallyproof.table.phases import distinct_steps, phases_in
+from tallyproof.table.torus import Node, torus_of
 
 Place = tuple[str, str] | None  # a client, and the name of one of its buffers or counters
 

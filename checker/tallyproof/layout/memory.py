@@ -12,9 +12,9 @@ from typing import Literal
 
 import msgspec
 
-from tallyproof.hardware.phases import distinct_steps, phases_in
-from tallyproof.hardware.uniform import Spaces, connected, round_up
+from tallyproof.layout.uniform import Spaces, connected, round_up
 from tallyproof.table import Clear, Op, Post, Read, Reset, Send, Table, Wait, Write
+from tallyproof.table.phases import distinct_steps, phases_in
 
 ALIGNMENT = 8  # of every buffer, in bytes
 Place = tuple[str, str]  # a client, and the name of one of its buffers or counters

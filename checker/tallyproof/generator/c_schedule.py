@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from tallyproof.errors import InputError
+from tallyproof.generator.c_operations import Program
 from tallyproof.generator.c_text import array, identifier, number_lines, string
 from tallyproof.generator.places import Places
-from tallyproof.generator.program import Program
-from tallyproof.hardware.layout import Layout
+from tallyproof.layout.memory import Layout
 from tallyproof.table import Table
 
 

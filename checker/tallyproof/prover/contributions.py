@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from tallyproof.counterexample.words import describe_op
-from tallyproof.deadline import Deadline
+from tallyproof.base.deadline import Deadline
 from tallyproof.errors import InputError
 from tallyproof.machine.wiring import Place, Site, Wiring, place
 from tallyproof.result import Link, Result
 from tallyproof.table import Clear, Compute, Op, Read, Send, Table, Write
 from tallyproof.table.schema import Membership
+from tallyproof.table.words import describe_op
 
 MAX_LINKS = 8
 

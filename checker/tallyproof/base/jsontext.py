@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tallyproof.arrays import Array
-from tallyproof.compiled import compiled_if
+from tallyproof.base.arrays import Array
+from tallyproof.base.compiled import compiled_if
+from tallyproof.base.limits import MAX_NESTING
 from tallyproof.errors import InputError
-from tallyproof.limits import MAX_NESTING
 
 LARGE = 4_000_000  # bytes; past this, compiling the scan pays
 QUOTE, BACKSLASH, COLON = b'"\\:'

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from tallyproof.generator.c_text import comment_text, string
-from tallyproof.hardware.formats.common import Files, Heading, integers, joined
-from tallyproof.hardware.sheets import KINDS, Sheet, Sheets
+from tallyproof.generator.hardware.formats.common import Files, Heading, integers, joined
+from tallyproof.generator.hardware.sheets import KINDS, Sheet, Sheets
 
 NAME = "tallyproof_tables.h"
 _LEAST, _LEAST_IN_C = b"%d" % -(2**63), b"INT64_MIN"  # C has no literal for it

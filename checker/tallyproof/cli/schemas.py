@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
-from tallyproof.machine.events import Event, Repeat, Run
 from tallyproof.result import Result
 from tallyproof.table import Table
+from tallyproof.table.events import Event, Repeat, Run
 
 DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 

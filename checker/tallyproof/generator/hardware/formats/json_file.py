@@ -5,8 +5,8 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from tallyproof.hardware.formats.common import FORMAT, Files, Heading, joined
-from tallyproof.hardware.sheets import KINDS, Sheets
+from tallyproof.generator.hardware.formats.common import FORMAT, Files, Heading, joined
+from tallyproof.generator.hardware.sheets import KINDS, Sheets
 
 NAME = "tables.json"
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from math import prod
 
+from tallyproof.base.limits import MAX_NODES
 from tallyproof.errors import InputError
-from tallyproof.limits import MAX_NODES
 from tallyproof.table import Table
 
 Node = tuple[int, ...]

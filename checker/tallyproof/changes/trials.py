@@ -19,7 +19,7 @@ SMALL_TORUS_NODES = 64
 Edit = Callable[[Table], Table]
 
 
-class Outcome(msgspec.Struct, frozen=True, kw_only=True):
+class Trial(msgspec.Struct, frozen=True, kw_only=True):
     """The verdict on a changed design. "error" means that the change gives no table."""
 
     change: str
@@ -37,7 +37,7 @@ class Choice(msgspec.Struct, kw_only=True):
     name: str
     value: Any
     reason: str
-    flipped: list[Outcome] = []
+    flipped: list[Trial] = []
 
 
 class Trials:
@@ -54,8 +54,8 @@ class Trials:
         self.table, self._path, self._settings = table, path, settings
         self._timeout, self._torus = timeout, torus
         self._is_model = path.suffix.lower() == ".toml"
-        self.jobs: dict[str, Callable[[], Outcome]] = {}
-        self._homes: dict[str, list[Outcome]] = {}
+        self.jobs: dict[str, Callable[[], Trial]] = {}
+        self._homes: dict[str, list[Trial]] = {}
 
     def on_smaller_torus(self) -> "Trials | None":
         """The same model with its longest dimensions halved, if it allows that."""
@@ -71,16 +71,16 @@ class Trials:
         except InputError:
             return None
 
-    def edited(self, change: str, edit: Edit) -> Outcome:
+    def edited(self, change: str, edit: Edit) -> Trial:
         return self._check(change, lambda: edit(self.table))
 
-    def unchanged(self) -> Outcome:
+    def unchanged(self) -> Trial:
         return self._check("nothing", lambda: self.table)
 
-    def add_edit(self, home: list[Outcome], change: str, edit: Edit, first: "Trials") -> None:
+    def add_edit(self, home: list[Trial], change: str, edit: Edit, first: "Trials") -> None:
         """A violation in `first` shows a need. Any other verdict must come from full size."""
 
-        def job() -> Outcome:
+        def job() -> Trial:
             outcome = first.edited(change, edit)
             settled = first is self or outcome.verdict == "violated"
             return outcome if settled else self.edited(change, edit)
@@ -107,12 +107,12 @@ class Trials:
         key = setting.partition("=")[0]
         return [*(old for old in self._settings if old.partition("=")[0].strip() != key), setting]
 
-    def _add(self, home: list[Outcome], change: str, job: Callable[[], Outcome]) -> None:
+    def _add(self, home: list[Trial], change: str, job: Callable[[], Trial]) -> None:
         name = f"flip {len(self.jobs) + 1}: {change}"
         self.jobs[name], self._homes[name] = job, home
 
-    def _check(self, change: str, make: Callable[[], Table]) -> Outcome:
-        outcome = partial(Outcome, change=change, torus=self._torus)
+    def _check(self, change: str, make: Callable[[], Table]) -> Trial:
+        outcome = partial(Trial, change=change, torus=self._torus)
         try:
             result = check(make(), certify=False, timeout=self._timeout)
         except InputError as error:

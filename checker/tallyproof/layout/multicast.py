@@ -8,9 +8,9 @@ from collections import Counter, defaultdict
 
 import msgspec
 
-from tallyproof.hardware.phases import distinct_steps
-from tallyproof.hardware.torus import Node, Torus
 from tallyproof.table import Send, Table
+from tallyproof.table.phases import distinct_steps
+from tallyproof.table.torus import Node, Torus
 
 PASSES = 20  # of colouring
 MOST_PASSES = 200  # while the numbers are more than a node holds

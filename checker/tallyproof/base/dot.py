@@ -5,9 +5,9 @@ import shutil
 
 import graphviz
 
+from tallyproof.base.process import run_tool
+from tallyproof.base.text import printable
 from tallyproof.errors import ToolError
-from tallyproof.process import run_tool
-from tallyproof.text import printable
 
 FONT = "Helvetica,Arial,sans-serif"
 LONGEST_LINE = 60  # characters

@@ -4,13 +4,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tallyproof.compiled import compiled_if
+from tallyproof.base.compiled import compiled_if
 from tallyproof.errors import InputError
 from tallyproof.table import Compute, Drain, Op, Post, Reset, Send, Wait, op_name
 from tallyproof.timing.costs import price
-from tallyproof.timing.kernel import History, simulate
-from tallyproof.timing.machine import Machine
-from tallyproof.timing.program import Ints, Program
+from tallyproof.timing.machine_file import MachineFile
+from tallyproof.timing.simulator import History, simulate
+from tallyproof.timing.workload import Ints, Workload
 
 MOST_ROUNDS = 24
 SETTLING_OPERATIONS = 100_000  # a small table runs more rounds, up to about this much work
@@ -29,14 +29,14 @@ class Span(NamedTuple):
     instance: int
 
 
-class Run:
+class Simulation:
     """The first half of the rounds warm up, and the second half is measured. Times are in ns."""
 
-    def __init__(self, program: Program, machine: Machine) -> None:
-        if not program.positions:
+    def __init__(self, workload: Workload, machine: MachineFile) -> None:
+        if not workload.positions:
             raise InputError("cannot estimate the time: no operation sends, waits or computes")
-        self.program, self.machine = program, machine
-        self.measured = min(max(SETTLING_OPERATIONS // program.positions, 2), MOST_ROUNDS) // 2
+        self.workload, self.machine = workload, machine
+        self.measured = min(max(SETTLING_OPERATIONS // workload.positions, 2), MOST_ROUNDS) // 2
         self.history = self._simulate(2 * self.measured)
         closers = self.history.closer[self.measured - 1 : 2 * self.measured]
         ends = self.history.end[closers]
@@ -44,14 +44,18 @@ class Run:
         self.path = self._critical_path(int(closers[-1]))
 
     def op(self, instance: int) -> Op:
-        return self.program.ops[int(self.program.arrays.op_at[instance % self.program.positions])]
+        return self.workload.ops[
+            int(self.workload.arrays.op_at[instance % self.workload.positions])
+        ]
 
     def client(self, instance: int) -> str:
-        return self.program.clients[int(self.program.client_at[instance % self.program.positions])]
+        return self.workload.clients[
+            int(self.workload.client_at[instance % self.workload.positions])
+        ]
 
     def step(self, instance: int) -> int:
         """The instance's place in the round."""
-        return int(self.program.step_at[instance % self.program.positions])
+        return int(self.workload.step_at[instance % self.workload.positions])
 
     def last_round_path(self) -> list[Span]:
         return [
@@ -67,7 +71,7 @@ class Run:
         return found[np.argsort(begin[found], kind="stable")]
 
     def _simulate(self, rounds: int) -> History:
-        positions, costs = self.program.positions, price(self.program, self.machine)
+        positions, costs = self.workload.positions, price(self.workload, self.machine)
         room = rounds + 1
         while True:
             size = room * positions
@@ -75,12 +79,12 @@ class Run:
                 np.full(size, -1.0), np.full(size, -1.0), np.full(size, -1), np.full(room, -1)
             )
             compiled_if(size > MOST_INTERPRETED, simulate)(
-                self.program.arrays, costs, rounds, history
+                self.workload.arrays, costs, rounds, history
             )
             if history.closer[rounds - 1] >= 0:
                 return history
             done = history.end.reshape(room, positions) >= 0
-            first = self.program.arrays.first
+            first = self.workload.arrays.first
             out_of_room = done[-1, first[1:][first[1:] > first[:-1]] - 1].any()
             room *= 4
             if not out_of_room or room * positions > MOST_INSTANCES:

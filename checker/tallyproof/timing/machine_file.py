@@ -46,7 +46,7 @@ class Fit(Record, frozen=True, kw_only=True):
     figures: tuple[str, ...]
 
 
-class Machine(Record, frozen=True, kw_only=True):
+class MachineFile(Record, frozen=True, kw_only=True):
     """A machine file. docs/timing.md explains its keys."""
 
     format: Literal[1]
@@ -140,13 +140,13 @@ def machine_path(name: str) -> Path:
     return known[name.lower()]
 
 
-def read_machine(path: Path) -> Machine:
+def read_machine(path: Path) -> MachineFile:
     try:
         document = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"))
         for section in ("costs", "startup", "compute", "figures"):
             kind = Figure if section == "figures" else Parameter
             _check_entries(document.get(section), kind, f"{path}: {section}")
-        machine = msgspec.convert(document, Machine)
+        machine = msgspec.convert(document, MachineFile)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -157,7 +157,7 @@ def read_machine(path: Path) -> Machine:
     return machine
 
 
-def machine_for(table: Table, choice: str | None = None) -> Machine:
+def machine_for(table: Table, choice: str | None = None) -> MachineFile:
     """The machine that the user chose, or else the one that the table names."""
     named = table.hardware.name if table.hardware else None
     return read_machine(machine_path(choice or named or GENERIC))
@@ -172,7 +172,7 @@ def _check_entries(entries: object, kind: type[Record], place: str) -> None:
             raise InputError(f"{place}.{key}: {error}") from None
 
 
-def _check_costs(machine: Machine, place: str) -> None:
+def _check_costs(machine: MachineFile, place: str) -> None:
     for key in machine.costs:
         if key not in COSTS:
             raise InputError(f"{place}.{key}: no such cost; there are {', '.join(COSTS)}")

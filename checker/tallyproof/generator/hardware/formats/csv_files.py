@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tallyproof.hardware.formats.common import Files, Heading, integers, joined
-from tallyproof.hardware.sheets import Sheet, Sheets
+from tallyproof.generator.hardware.formats.common import Files, Heading, integers, joined
+from tallyproof.generator.hardware.sheets import Sheet, Sheets
 
 # What a spreadsheet would take for a formula, and the apostrophe that guards against that.
 _NEEDS_GUARD = re.compile(r"['\t\r\n]|\s*[-=+@\uff0b\uff0d\uff1d\uff20]")

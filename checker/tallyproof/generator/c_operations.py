@@ -4,9 +4,9 @@ from tallyproof.errors import InputError
 from tallyproof.generator.bindings import Binding, Hooked, Output, bind_step, blame
 from tallyproof.generator.c_text import Rows, comment_text, number_lines
 from tallyproof.generator.places import MAX_UNIT_BYTES, Places
-from tallyproof.hardware.layout import Slot
-from tallyproof.hardware.phases import distinct_steps, phases_in
+from tallyproof.layout.memory import Slot
 from tallyproof.table import Clear, Op, Post, Read, Reset, Send, Wait, Write, op_name, polls
+from tallyproof.table.phases import distinct_steps, phases_in
 
 _UNBOUND = Binding()
 _FLAGS = ("TP_ORDERED", "TP_ADDS", "TP_POLLS")

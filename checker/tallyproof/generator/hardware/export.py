@@ -7,11 +7,11 @@ from contextlib import contextmanager
 import numpy as np
 
 from tallyproof.errors import InputError
-from tallyproof.hardware.audit import audit
-from tallyproof.hardware.formats import c_header, csv_files, json_file, verilog
-from tallyproof.hardware.formats.common import Files, Heading
-from tallyproof.hardware.layout import Layout
-from tallyproof.hardware.sheets import Sheets, build_sheets
+from tallyproof.generator.hardware.audit import audit
+from tallyproof.generator.hardware.formats import c_header, csv_files, json_file, verilog
+from tallyproof.generator.hardware.formats.common import Files, Heading
+from tallyproof.generator.hardware.sheets import Sheets, build_sheets
+from tallyproof.layout.memory import Layout
 from tallyproof.table import Table, codec
 
 

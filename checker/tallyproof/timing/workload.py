@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallyproof.table import Compute, Drain, Op, Post, Send, Table, Wait, polls
-from tallyproof.timing.machine import Machine
+from tallyproof.timing.machine_file import MachineFile
 from tallyproof.timing.network import Network
 
 Ints = NDArray[np.int64]
@@ -50,10 +50,10 @@ class Arrays(NamedTuple):
     members: Ints
 
 
-class Program:
+class Workload:
     """The arrays, and what is needed to speak of them in the table's words."""
 
-    def __init__(self, table: Table, machine: Machine) -> None:
+    def __init__(self, table: Table, machine: MachineFile) -> None:
         self.table = table
         self.network = Network(table, machine)
         self.clients = list(table.clients)

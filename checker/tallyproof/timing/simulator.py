@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tallyproof.timing.costs import Costs
-from tallyproof.timing.program import Arrays, Floats, Ints
+from tallyproof.timing.workload import Arrays, Floats, Ints
 
 # An event is a row of the heap: time, 4 × subject + what, instance, and the time of a train's tail.
 _REACH, _ARRIVE, _FINISH, _DISPATCH = range(4)

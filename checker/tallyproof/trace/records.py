@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tallyproof.arrays import Array, group_starts, number_keys, sort_order
+from tallyproof.base.arrays import Array, group_starts, number_keys, sort_order
 from tallyproof.table.flat import CLEAR, OP_TYPES, POST, RESET, SEND, WAIT, WRITE, Flat
 from tallyproof.trace.reader import ACTIONS
 

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallyproof.errors import InputError
-from tallyproof.hardware.layout import Layout, Slot, owner_of
-from tallyproof.hardware.multicast import Multicast
-from tallyproof.hardware.phases import distinct_steps, phases_in
-from tallyproof.hardware.torus import Node, axis_name, torus_of
+from tallyproof.layout.memory import Layout, Slot, owner_of
+from tallyproof.layout.multicast import Multicast
 from tallyproof.table import Clear, Op, Post, Read, Reset, Send, Table, Wait, Write, op_name, polls
+from tallyproof.table.phases import distinct_steps, phases_in
+from tallyproof.table.torus import Node, axis_name, torus_of
 
 NONE = -1
 KINDS = ("send", "post", "wait", "read", "write", "clear", "reset", "drain", "compute")

@@ -1,0 +1,1 @@
+"""The tables that hardware loads. docs/hardware-tables.md describes them."""

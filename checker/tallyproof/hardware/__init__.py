@@ -1,1 +1,0 @@
-"""What hardware loads: the address map, counter numbers and multicast patterns of a table."""

@@ -1,0 +1,1 @@
+"""Where things are in the hardware: addresses, counter numbers and multicast patterns."""
