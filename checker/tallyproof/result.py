@@ -5,18 +5,10 @@ from typing import Any, Literal
 import msgspec
 
 from tallyproof.table.events import Move
+from tallyproof.table.kinds import Kind as Kind
 
 Verdict = Literal["proved", "violated", "error", "unknown"]
 Evidence = Literal["static", "coq", "tlc", "apalache"]
-Kind = Literal[
-    "premature-read",
-    "overwrite",
-    "stale-write",
-    "lost-count",
-    "counter-overflow",
-    "deadlock",
-    "wrong-result",
-]
 
 EXIT_CODES: dict[Verdict, int] = {"proved": 0, "violated": 1, "error": 2, "unknown": 3}
 

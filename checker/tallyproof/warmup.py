@@ -1,17 +1,15 @@
 """Fills numba's cache, so that a user's first large check does not wait for the compiler."""
 
-from tallyproof.base.jsontext import LARGE, check_json_text
 from tallyproof.check import check
 from tallyproof.load import load
 from tallyproof.resources import bundled
 
 
 def warm_up() -> None:
-    """Run the compiled loops once, on a proof, a counterexample and a long JSON text."""
+    """Run the compiled loops once, on a proof and on a counterexample."""
     anton = bundled("models") / "anton" / "dhfr.toml"
     for settings in (["torus=6x6x6"], ["torus=3x3x3", "fault=late-clear"]):
         check(load(anton, settings), "static", certify=False)
-    check_json_text(b" " * LARGE + b"{}", "warm-up")
 
 
 if __name__ == "__main__":

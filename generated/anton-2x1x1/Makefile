@@ -28,7 +28,7 @@ schedule-threads: $(COMMON) runtime/threads.c runtime/one_process.c
 schedule-mpi: $(COMMON) runtime/mpi.c runtime/mpi_channels.c
 	$(MPICC) $(LINK)
 
-build/schedule.o: schedule.c runtime/tp_schedule.h runtime/tp_kernel.h build/flags
+build/schedule.o: schedule.c runtime/tp_schedule.h runtime/tp_kernel.h runtime/tp_kinds.h build/flags
 	$(CC) $(FLAGS) -c -o $@ schedule.c
 
 serial: kernel/serial.c kernel/md.c kernel/md_grid.c kernel/system.c $(HEADERS) build/flags

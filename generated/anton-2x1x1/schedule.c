@@ -161,196 +161,196 @@ static const uint32_t program[] = {
 /* Each different operation */
 static const tp_op ops[] = {
     {0},
-    {.kind = TP_SEND, .links = {1, 2}, .count = 1, .bytes = 192, .flags = TP_POLLS, .call = 1, .line = 1}, /* 1: position[0,0,0] */
-    {.kind = TP_SEND, .links = {3, 1}, .count = 6, .bytes = 20, .flags = TP_POLLS, .call = 2, .line = 2}, /* 2: bond_position.0 */
-    {.kind = TP_SEND, .links = {4, 1}, .count = 6, .bytes = 20, .flags = TP_POLLS, .call = 3, .line = 2}, /* 3: bond_position.0 */
-    {.kind = TP_WAIT, .tally = 19, .count = 14, .flags = TP_POLLS, .line = 3}, /* 4: force */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {1, 2}, .count = 1, .bytes = 192, .line = 1, .call = 1}, /* 1: position[0,0,0] */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {3, 1}, .count = 6, .bytes = 20, .line = 2, .call = 2}, /* 2: bond_position.0 */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {4, 1}, .count = 6, .bytes = 20, .line = 2, .call = 3}, /* 3: bond_position.0 */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 14, .tally = 19, .line = 3}, /* 4: force */
     {.kind = TP_READ, .buffer = 19, .line = 4}, /* 5: force */
-    {.kind = TP_COMPUTE, .call = 4, .line = 4}, /* 6: integrate */
+    {.kind = TP_COMPUTE, .line = 4, .call = 4}, /* 6: integrate */
     {.kind = TP_CLEAR, .buffer = 19, .line = 5}, /* 7: force */
-    {.kind = TP_COMPUTE, .call = 5, .line = 6}, /* 8: find_leavers */
-    {.kind = TP_POST, .links = {5, 1}, .count = 3, .bytes = 28, .flags = TP_ORDERED | TP_POLLS, .call = 6, .line = 7}, /* 9: arrivals */
-    {.kind = TP_SEND, .links = {6, 1}, .count = 1, .flags = TP_ORDERED | TP_POLLS, .line = 8}, /* 10: migrated */
-    {.kind = TP_WAIT, .tally = 1, .count = 1, .flags = TP_POLLS, .line = 9}, /* 11: migrated */
+    {.kind = TP_COMPUTE, .line = 6, .call = 5}, /* 8: find_leavers */
+    {.kind = TP_POST, .flags = TP_ORDERED | TP_POLLS, .links = {5, 1}, .count = 3, .bytes = 28, .line = 7, .call = 6}, /* 9: arrivals */
+    {.kind = TP_SEND, .flags = TP_ORDERED | TP_POLLS, .links = {6, 1}, .count = 1, .line = 8}, /* 10: migrated */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 1, .line = 9}, /* 11: migrated */
     {.kind = TP_DRAIN, .flags = TP_POLLS, .line = 10}, /* 12 */
     {.kind = TP_READ, .buffer = 1, .line = 11}, /* 13: arrivals */
-    {.kind = TP_COMPUTE, .call = 7, .line = 11}, /* 14: immigrate */
-    {.kind = TP_COMPUTE, .call = 8, .line = 12}, /* 15: kinetic_energy */
-    {.kind = TP_SEND, .links = {7, 1}, .count = 1, .bytes = 32, .flags = TP_POLLS, .call = 9, .line = 13}, /* 16: reduce.0 */
-    {.kind = TP_WAIT, .tally = 2, .count = 1, .flags = TP_POLLS, .line = 14}, /* 17: reduce.0 */
+    {.kind = TP_COMPUTE, .line = 11, .call = 7}, /* 14: immigrate */
+    {.kind = TP_COMPUTE, .line = 12, .call = 8}, /* 15: kinetic_energy */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {7, 1}, .count = 1, .bytes = 32, .line = 13, .call = 9}, /* 16: reduce.0 */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 2, .line = 14}, /* 17: reduce.0 */
     {.kind = TP_READ, .buffer = 2, .line = 15}, /* 18: reduce.0 */
-    {.kind = TP_COMPUTE, .call = 10, .line = 15}, /* 19: reduce_add */
-    {.kind = TP_SEND, .links = {8, 1}, .count = 1, .bytes = 32, .flags = TP_POLLS, .call = 9, .line = 13}, /* 20: reduce.1 */
-    {.kind = TP_WAIT, .tally = 3, .count = 1, .flags = TP_POLLS, .line = 16}, /* 21: sum */
+    {.kind = TP_COMPUTE, .line = 15, .call = 10}, /* 19: reduce_add */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {8, 1}, .count = 1, .bytes = 32, .line = 13, .call = 9}, /* 20: reduce.1 */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 3, .line = 16}, /* 21: sum */
     {.kind = TP_READ, .buffer = 3, .line = 17}, /* 22: sum */
-    {.kind = TP_COMPUTE, .call = 11, .line = 17}, /* 23: thermostat */
-    {.kind = TP_WAIT, .tally = 20, .count = 2, .line = 18}, /* 24: charge */
+    {.kind = TP_COMPUTE, .line = 17, .call = 11}, /* 23: thermostat */
+    {.kind = TP_WAIT, .count = 2, .tally = 20, .line = 18}, /* 24: charge */
     {.kind = TP_READ, .buffer = 20, .line = 19}, /* 25: charge */
-    {.kind = TP_COMPUTE, .call = 12, .line = 19}, /* 26: fft_load */
+    {.kind = TP_COMPUTE, .line = 19, .call = 12}, /* 26: fft_load */
     {.kind = TP_CLEAR, .buffer = 20, .line = 20}, /* 27: charge */
-    {.kind = TP_SEND, .links = {9, 1}, .count = 2, .bytes = 8, .call = 13, .line = 21}, /* 28: fft_x */
-    {.kind = TP_SEND, .links = {10, 1}, .count = 2, .bytes = 8, .call = 14, .line = 21}, /* 29: fft_x */
-    {.kind = TP_WAIT, .tally = 7, .count = 4, .line = 22}, /* 30: fft_x */
+    {.kind = TP_SEND, .links = {9, 1}, .count = 2, .bytes = 8, .line = 21, .call = 13}, /* 28: fft_x */
+    {.kind = TP_SEND, .links = {10, 1}, .count = 2, .bytes = 8, .line = 21, .call = 14}, /* 29: fft_x */
+    {.kind = TP_WAIT, .count = 4, .tally = 7, .line = 22}, /* 30: fft_x */
     {.kind = TP_READ, .buffer = 7, .line = 23}, /* 31: fft_x */
-    {.kind = TP_COMPUTE, .call = 15, .line = 23}, /* 32: fft_lines */
-    {.kind = TP_SEND, .links = {11, 1}, .count = 2, .bytes = 8, .call = 16, .line = 21}, /* 33: fft_y */
-    {.kind = TP_SEND, .links = {12, 1}, .count = 2, .bytes = 8, .call = 17, .line = 21}, /* 34: fft_y */
-    {.kind = TP_WAIT, .tally = 8, .count = 4, .line = 22}, /* 35: fft_y */
+    {.kind = TP_COMPUTE, .line = 23, .call = 15}, /* 32: fft_lines */
+    {.kind = TP_SEND, .links = {11, 1}, .count = 2, .bytes = 8, .line = 21, .call = 16}, /* 33: fft_y */
+    {.kind = TP_SEND, .links = {12, 1}, .count = 2, .bytes = 8, .line = 21, .call = 17}, /* 34: fft_y */
+    {.kind = TP_WAIT, .count = 4, .tally = 8, .line = 22}, /* 35: fft_y */
     {.kind = TP_READ, .buffer = 8, .line = 23}, /* 36: fft_y */
-    {.kind = TP_COMPUTE, .call = 18, .line = 23}, /* 37: fft_lines */
-    {.kind = TP_SEND, .links = {13, 1}, .count = 4, .bytes = 8, .call = 19, .line = 21}, /* 38: fft_z */
-    {.kind = TP_WAIT, .tally = 5, .count = 4, .line = 22}, /* 39: fft_inverse_y */
+    {.kind = TP_COMPUTE, .line = 23, .call = 18}, /* 37: fft_lines */
+    {.kind = TP_SEND, .links = {13, 1}, .count = 4, .bytes = 8, .line = 21, .call = 19}, /* 38: fft_z */
+    {.kind = TP_WAIT, .count = 4, .tally = 5, .line = 22}, /* 39: fft_inverse_y */
     {.kind = TP_READ, .buffer = 5, .line = 23}, /* 40: fft_inverse_y */
-    {.kind = TP_COMPUTE, .call = 20, .line = 23}, /* 41: fft_lines */
-    {.kind = TP_SEND, .links = {14, 1}, .count = 2, .bytes = 8, .call = 13, .line = 21}, /* 42: fft_inverse_x */
-    {.kind = TP_SEND, .links = {15, 1}, .count = 2, .bytes = 8, .call = 14, .line = 21}, /* 43: fft_inverse_x */
-    {.kind = TP_WAIT, .tally = 4, .count = 4, .line = 22}, /* 44: fft_inverse_x */
+    {.kind = TP_COMPUTE, .line = 23, .call = 20}, /* 41: fft_lines */
+    {.kind = TP_SEND, .links = {14, 1}, .count = 2, .bytes = 8, .line = 21, .call = 13}, /* 42: fft_inverse_x */
+    {.kind = TP_SEND, .links = {15, 1}, .count = 2, .bytes = 8, .line = 21, .call = 14}, /* 43: fft_inverse_x */
+    {.kind = TP_WAIT, .count = 4, .tally = 4, .line = 22}, /* 44: fft_inverse_x */
     {.kind = TP_READ, .buffer = 4, .line = 23}, /* 45: fft_inverse_x */
-    {.kind = TP_COMPUTE, .call = 21, .line = 23}, /* 46: fft_lines */
-    {.kind = TP_SEND, .links = {16, 1}, .count = 2, .bytes = 8, .call = 22, .line = 21}, /* 47: fft_result */
-    {.kind = TP_SEND, .links = {17, 1}, .count = 2, .bytes = 8, .call = 23, .line = 21}, /* 48: fft_result */
-    {.kind = TP_WAIT, .tally = 6, .count = 4, .line = 24}, /* 49: fft_result */
+    {.kind = TP_COMPUTE, .line = 23, .call = 21}, /* 46: fft_lines */
+    {.kind = TP_SEND, .links = {16, 1}, .count = 2, .bytes = 8, .line = 21, .call = 22}, /* 47: fft_result */
+    {.kind = TP_SEND, .links = {17, 1}, .count = 2, .bytes = 8, .line = 21, .call = 23}, /* 48: fft_result */
+    {.kind = TP_WAIT, .count = 4, .tally = 6, .line = 24}, /* 49: fft_result */
     {.kind = TP_READ, .buffer = 6, .line = 25}, /* 50: fft_result */
-    {.kind = TP_COMPUTE, .call = 24, .line = 25}, /* 51: fft_store */
-    {.kind = TP_SEND, .links = {18, 2}, .count = 1, .bytes = 16, .call = 25, .line = 26}, /* 52: potential */
-    {.kind = TP_WAIT, .tally = 9, .count = 1, .line = 14}, /* 53: reduce.1 */
+    {.kind = TP_COMPUTE, .line = 25, .call = 24}, /* 51: fft_store */
+    {.kind = TP_SEND, .links = {18, 2}, .count = 1, .bytes = 16, .line = 26, .call = 25}, /* 52: potential */
+    {.kind = TP_WAIT, .count = 1, .tally = 9, .line = 14}, /* 53: reduce.1 */
     {.kind = TP_READ, .buffer = 9, .line = 15}, /* 54: reduce.1 */
-    {.kind = TP_COMPUTE, .call = 26, .line = 15}, /* 55: reduce_add */
-    {.kind = TP_SEND, .links = {20, 1}, .count = 1, .bytes = 32, .call = 9, .line = 13}, /* 56: reduce.2 */
-    {.kind = TP_WAIT, .tally = 10, .count = 1, .line = 16}, /* 57: sum */
+    {.kind = TP_COMPUTE, .line = 15, .call = 26}, /* 55: reduce_add */
+    {.kind = TP_SEND, .links = {20, 1}, .count = 1, .bytes = 32, .line = 13, .call = 9}, /* 56: reduce.2 */
+    {.kind = TP_WAIT, .count = 1, .tally = 10, .line = 16}, /* 57: sum */
     {.kind = TP_READ, .buffer = 10, .line = 27}, /* 58: sum */
-    {.kind = TP_WAIT, .tally = 11, .count = 4, .line = 22}, /* 59: fft_z */
+    {.kind = TP_WAIT, .count = 4, .tally = 11, .line = 22}, /* 59: fft_z */
     {.kind = TP_READ, .buffer = 11, .line = 23}, /* 60: fft_z */
-    {.kind = TP_COMPUTE, .call = 27, .line = 23}, /* 61: fft_lines */
-    {.kind = TP_COMPUTE, .call = 28, .line = 28}, /* 62: fft_multiply */
-    {.kind = TP_COMPUTE, .call = 29, .line = 29}, /* 63: fft_lines */
-    {.kind = TP_SEND, .links = {21, 1}, .count = 4, .bytes = 8, .call = 16, .line = 21}, /* 64: fft_inverse_y */
-    {.kind = TP_WAIT, .tally = 12, .count = 1, .line = 14}, /* 65: reduce.2 */
+    {.kind = TP_COMPUTE, .line = 23, .call = 27}, /* 61: fft_lines */
+    {.kind = TP_COMPUTE, .line = 28, .call = 28}, /* 62: fft_multiply */
+    {.kind = TP_COMPUTE, .line = 29, .call = 29}, /* 63: fft_lines */
+    {.kind = TP_SEND, .links = {21, 1}, .count = 4, .bytes = 8, .line = 21, .call = 16}, /* 64: fft_inverse_y */
+    {.kind = TP_WAIT, .count = 1, .tally = 12, .line = 14}, /* 65: reduce.2 */
     {.kind = TP_READ, .buffer = 12, .line = 15}, /* 66: reduce.2 */
-    {.kind = TP_COMPUTE, .call = 30, .line = 15}, /* 67: reduce_add */
-    {.kind = TP_SEND, .links = {22, 3}, .count = 1, .bytes = 32, .call = 9, .line = 30}, /* 68: sum */
-    {.kind = TP_WAIT, .tally = 13, .count = 12, .line = 31}, /* 69: bond_position.0 */
+    {.kind = TP_COMPUTE, .line = 15, .call = 30}, /* 67: reduce_add */
+    {.kind = TP_SEND, .links = {22, 3}, .count = 1, .bytes = 32, .line = 30, .call = 9}, /* 68: sum */
+    {.kind = TP_WAIT, .count = 12, .tally = 13, .line = 31}, /* 69: bond_position.0 */
     {.kind = TP_READ, .buffer = 13, .line = 32}, /* 70: bond_position.0 */
-    {.kind = TP_COMPUTE, .call = 31, .line = 32}, /* 71: bonds */
-    {.kind = TP_SEND, .links = {25, 1}, .count = 6, .bytes = 12, .flags = TP_ADDS, .call = 32, .line = 33}, /* 72: force */
-    {.kind = TP_SEND, .links = {26, 1}, .count = 6, .bytes = 12, .flags = TP_ADDS, .call = 33, .line = 33}, /* 73: force */
-    {.kind = TP_WAIT, .tally = 14, .count = 1, .line = 16}, /* 74: sum */
+    {.kind = TP_COMPUTE, .line = 32, .call = 31}, /* 71: bonds */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {25, 1}, .count = 6, .bytes = 12, .line = 33, .call = 32}, /* 72: force */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {26, 1}, .count = 6, .bytes = 12, .line = 33, .call = 33}, /* 73: force */
+    {.kind = TP_WAIT, .count = 1, .tally = 14, .line = 16}, /* 74: sum */
     {.kind = TP_READ, .buffer = 14, .line = 27}, /* 75: sum */
-    {.kind = TP_WAIT, .tally = 15, .count = 1, .line = 34}, /* 76: position[0,0,0] */
+    {.kind = TP_WAIT, .count = 1, .tally = 15, .line = 34}, /* 76: position[0,0,0] */
     {.kind = TP_READ, .buffer = 15, .line = 35}, /* 77: position[0,0,0] */
-    {.kind = TP_COMPUTE, .call = 34, .line = 35}, /* 78: load_tower */
+    {.kind = TP_COMPUTE, .line = 35, .call = 34}, /* 78: load_tower */
     {.kind = TP_SEND, .links = {27, 1}, .count = 1, .line = 36}, /* 79: loaded */
-    {.kind = TP_COMPUTE, .call = 35, .line = 37}, /* 80: pairs */
-    {.kind = TP_WAIT, .tally = 18, .count = 1, .line = 38}, /* 81: streamed */
+    {.kind = TP_COMPUTE, .line = 37, .call = 35}, /* 80: pairs */
+    {.kind = TP_WAIT, .count = 1, .tally = 18, .line = 38}, /* 81: streamed */
     {.kind = TP_READ, .buffer = 18, .line = 39}, /* 82: tower_force.0 */
-    {.kind = TP_COMPUTE, .call = 36, .line = 39}, /* 83: gather_tower */
-    {.kind = TP_SEND, .links = {28, 1}, .count = 1, .bytes = 144, .flags = TP_ADDS, .call = 37, .line = 40}, /* 84: force */
-    {.kind = TP_COMPUTE, .call = 38, .line = 41}, /* 85: spread */
-    {.kind = TP_SEND, .links = {29, 1}, .count = 1, .bytes = 16, .flags = TP_ADDS, .call = 39, .line = 42}, /* 86: charge */
-    {.kind = TP_SEND, .links = {30, 1}, .count = 1, .bytes = 16, .flags = TP_ADDS, .call = 40, .line = 42}, /* 87: charge */
-    {.kind = TP_WAIT, .tally = 17, .count = 2, .line = 43}, /* 88: potential */
+    {.kind = TP_COMPUTE, .line = 39, .call = 36}, /* 83: gather_tower */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {28, 1}, .count = 1, .bytes = 144, .line = 40, .call = 37}, /* 84: force */
+    {.kind = TP_COMPUTE, .line = 41, .call = 38}, /* 85: spread */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {29, 1}, .count = 1, .bytes = 16, .line = 42, .call = 39}, /* 86: charge */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {30, 1}, .count = 1, .bytes = 16, .line = 42, .call = 40}, /* 87: charge */
+    {.kind = TP_WAIT, .count = 2, .tally = 17, .line = 43}, /* 88: potential */
     {.kind = TP_READ, .buffer = 17, .line = 44}, /* 89: potential */
-    {.kind = TP_COMPUTE, .call = 41, .line = 44}, /* 90: interpolate */
-    {.kind = TP_WAIT, .tally = 21, .count = 1, .line = 45}, /* 91: loaded */
+    {.kind = TP_COMPUTE, .line = 44, .call = 41}, /* 90: interpolate */
+    {.kind = TP_WAIT, .count = 1, .tally = 21, .line = 45}, /* 91: loaded */
     {.kind = TP_READ, .buffer = 15, .line = 46}, /* 92: position[0,0,0] */
-    {.kind = TP_COMPUTE, .call = 34, .line = 46}, /* 93: load_tower */
-    {.kind = TP_WAIT, .tally = 16, .count = 1, .line = 47}, /* 94: position[1,0,0] */
+    {.kind = TP_COMPUTE, .line = 46, .call = 34}, /* 93: load_tower */
+    {.kind = TP_WAIT, .count = 1, .tally = 16, .line = 47}, /* 94: position[1,0,0] */
     {.kind = TP_READ, .buffer = 16, .line = 48}, /* 95: position[1,0,0] */
-    {.kind = TP_COMPUTE, .call = 42, .line = 48}, /* 96: pairs */
-    {.kind = TP_SEND, .links = {31, 1}, .count = 1, .bytes = 144, .flags = TP_ADDS, .call = 43, .line = 49}, /* 97: force */
-    {.kind = TP_WRITE, .links = {32, 1}, .count = 1, .bytes = 144, .call = 44, .line = 50}, /* 98: tower_force.0 */
+    {.kind = TP_COMPUTE, .line = 48, .call = 42}, /* 96: pairs */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {31, 1}, .count = 1, .bytes = 144, .line = 49, .call = 43}, /* 97: force */
+    {.kind = TP_WRITE, .links = {32, 1}, .count = 1, .bytes = 144, .line = 50, .call = 44}, /* 98: tower_force.0 */
     {.kind = TP_SEND, .links = {33, 1}, .count = 1, .line = 51}, /* 99: streamed */
-    {.kind = TP_SEND, .links = {34, 2}, .count = 1, .bytes = 192, .flags = TP_POLLS, .call = 1, .line = 1}, /* 100: position[1,0,0] */
-    {.kind = TP_SEND, .links = {36, 1}, .count = 6, .bytes = 20, .flags = TP_POLLS, .call = 2, .line = 2}, /* 101: bond_position.0 */
-    {.kind = TP_SEND, .links = {37, 1}, .count = 6, .bytes = 20, .flags = TP_POLLS, .call = 3, .line = 2}, /* 102: bond_position.0 */
-    {.kind = TP_WAIT, .tally = 40, .count = 14, .flags = TP_POLLS, .line = 3}, /* 103: force */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {34, 2}, .count = 1, .bytes = 192, .line = 1, .call = 1}, /* 100: position[1,0,0] */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {36, 1}, .count = 6, .bytes = 20, .line = 2, .call = 2}, /* 101: bond_position.0 */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {37, 1}, .count = 6, .bytes = 20, .line = 2, .call = 3}, /* 102: bond_position.0 */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 14, .tally = 40, .line = 3}, /* 103: force */
     {.kind = TP_READ, .buffer = 39, .line = 4}, /* 104: force */
-    {.kind = TP_COMPUTE, .call = 45, .line = 4}, /* 105: integrate */
+    {.kind = TP_COMPUTE, .line = 4, .call = 45}, /* 105: integrate */
     {.kind = TP_CLEAR, .buffer = 39, .line = 5}, /* 106: force */
-    {.kind = TP_POST, .links = {38, 1}, .count = 3, .bytes = 28, .flags = TP_ORDERED | TP_POLLS, .call = 46, .line = 7}, /* 107: arrivals */
-    {.kind = TP_SEND, .links = {39, 1}, .count = 1, .flags = TP_ORDERED | TP_POLLS, .line = 8}, /* 108: migrated */
-    {.kind = TP_WAIT, .tally = 22, .count = 1, .flags = TP_POLLS, .line = 9}, /* 109: migrated */
+    {.kind = TP_POST, .flags = TP_ORDERED | TP_POLLS, .links = {38, 1}, .count = 3, .bytes = 28, .line = 7, .call = 46}, /* 107: arrivals */
+    {.kind = TP_SEND, .flags = TP_ORDERED | TP_POLLS, .links = {39, 1}, .count = 1, .line = 8}, /* 108: migrated */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 22, .line = 9}, /* 109: migrated */
     {.kind = TP_READ, .buffer = 21, .line = 11}, /* 110: arrivals */
-    {.kind = TP_COMPUTE, .call = 47, .line = 11}, /* 111: immigrate */
-    {.kind = TP_SEND, .links = {40, 1}, .count = 1, .bytes = 32, .flags = TP_POLLS, .call = 9, .line = 13}, /* 112: reduce.0 */
-    {.kind = TP_WAIT, .tally = 23, .count = 1, .flags = TP_POLLS, .line = 14}, /* 113: reduce.0 */
+    {.kind = TP_COMPUTE, .line = 11, .call = 47}, /* 111: immigrate */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {40, 1}, .count = 1, .bytes = 32, .line = 13, .call = 9}, /* 112: reduce.0 */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 23, .line = 14}, /* 113: reduce.0 */
     {.kind = TP_READ, .buffer = 22, .line = 15}, /* 114: reduce.0 */
-    {.kind = TP_COMPUTE, .call = 48, .line = 15}, /* 115: reduce_add */
-    {.kind = TP_SEND, .links = {41, 1}, .count = 1, .bytes = 32, .flags = TP_POLLS, .call = 9, .line = 13}, /* 116: reduce.1 */
-    {.kind = TP_WAIT, .tally = 24, .count = 1, .flags = TP_POLLS, .line = 16}, /* 117: sum */
+    {.kind = TP_COMPUTE, .line = 15, .call = 48}, /* 115: reduce_add */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {41, 1}, .count = 1, .bytes = 32, .line = 13, .call = 9}, /* 116: reduce.1 */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 24, .line = 16}, /* 117: sum */
     {.kind = TP_READ, .buffer = 23, .line = 17}, /* 118: sum */
-    {.kind = TP_COMPUTE, .call = 49, .line = 17}, /* 119: thermostat */
-    {.kind = TP_WAIT, .tally = 41, .count = 2, .line = 18}, /* 120: charge */
+    {.kind = TP_COMPUTE, .line = 17, .call = 49}, /* 119: thermostat */
+    {.kind = TP_WAIT, .count = 2, .tally = 41, .line = 18}, /* 120: charge */
     {.kind = TP_READ, .buffer = 40, .line = 19}, /* 121: charge */
-    {.kind = TP_COMPUTE, .call = 50, .line = 19}, /* 122: fft_load */
+    {.kind = TP_COMPUTE, .line = 19, .call = 50}, /* 122: fft_load */
     {.kind = TP_CLEAR, .buffer = 40, .line = 20}, /* 123: charge */
-    {.kind = TP_SEND, .links = {42, 1}, .count = 2, .bytes = 8, .call = 13, .line = 21}, /* 124: fft_x */
-    {.kind = TP_SEND, .links = {43, 1}, .count = 2, .bytes = 8, .call = 14, .line = 21}, /* 125: fft_x */
-    {.kind = TP_WAIT, .tally = 28, .count = 4, .line = 22}, /* 126: fft_x */
+    {.kind = TP_SEND, .links = {42, 1}, .count = 2, .bytes = 8, .line = 21, .call = 13}, /* 124: fft_x */
+    {.kind = TP_SEND, .links = {43, 1}, .count = 2, .bytes = 8, .line = 21, .call = 14}, /* 125: fft_x */
+    {.kind = TP_WAIT, .count = 4, .tally = 28, .line = 22}, /* 126: fft_x */
     {.kind = TP_READ, .buffer = 27, .line = 23}, /* 127: fft_x */
-    {.kind = TP_COMPUTE, .call = 51, .line = 23}, /* 128: fft_lines */
-    {.kind = TP_SEND, .links = {44, 1}, .count = 2, .bytes = 8, .call = 16, .line = 21}, /* 129: fft_y */
-    {.kind = TP_SEND, .links = {45, 1}, .count = 2, .bytes = 8, .call = 17, .line = 21}, /* 130: fft_y */
-    {.kind = TP_WAIT, .tally = 29, .count = 4, .line = 22}, /* 131: fft_y */
+    {.kind = TP_COMPUTE, .line = 23, .call = 51}, /* 128: fft_lines */
+    {.kind = TP_SEND, .links = {44, 1}, .count = 2, .bytes = 8, .line = 21, .call = 16}, /* 129: fft_y */
+    {.kind = TP_SEND, .links = {45, 1}, .count = 2, .bytes = 8, .line = 21, .call = 17}, /* 130: fft_y */
+    {.kind = TP_WAIT, .count = 4, .tally = 29, .line = 22}, /* 131: fft_y */
     {.kind = TP_READ, .buffer = 28, .line = 23}, /* 132: fft_y */
-    {.kind = TP_COMPUTE, .call = 52, .line = 23}, /* 133: fft_lines */
-    {.kind = TP_SEND, .links = {46, 1}, .count = 4, .bytes = 8, .call = 19, .line = 21}, /* 134: fft_z */
-    {.kind = TP_WAIT, .tally = 26, .count = 4, .line = 22}, /* 135: fft_inverse_y */
+    {.kind = TP_COMPUTE, .line = 23, .call = 52}, /* 133: fft_lines */
+    {.kind = TP_SEND, .links = {46, 1}, .count = 4, .bytes = 8, .line = 21, .call = 19}, /* 134: fft_z */
+    {.kind = TP_WAIT, .count = 4, .tally = 26, .line = 22}, /* 135: fft_inverse_y */
     {.kind = TP_READ, .buffer = 25, .line = 23}, /* 136: fft_inverse_y */
-    {.kind = TP_COMPUTE, .call = 53, .line = 23}, /* 137: fft_lines */
-    {.kind = TP_SEND, .links = {47, 1}, .count = 2, .bytes = 8, .call = 13, .line = 21}, /* 138: fft_inverse_x */
-    {.kind = TP_SEND, .links = {48, 1}, .count = 2, .bytes = 8, .call = 14, .line = 21}, /* 139: fft_inverse_x */
-    {.kind = TP_WAIT, .tally = 25, .count = 4, .line = 22}, /* 140: fft_inverse_x */
+    {.kind = TP_COMPUTE, .line = 23, .call = 53}, /* 137: fft_lines */
+    {.kind = TP_SEND, .links = {47, 1}, .count = 2, .bytes = 8, .line = 21, .call = 13}, /* 138: fft_inverse_x */
+    {.kind = TP_SEND, .links = {48, 1}, .count = 2, .bytes = 8, .line = 21, .call = 14}, /* 139: fft_inverse_x */
+    {.kind = TP_WAIT, .count = 4, .tally = 25, .line = 22}, /* 140: fft_inverse_x */
     {.kind = TP_READ, .buffer = 24, .line = 23}, /* 141: fft_inverse_x */
-    {.kind = TP_COMPUTE, .call = 54, .line = 23}, /* 142: fft_lines */
-    {.kind = TP_SEND, .links = {49, 1}, .count = 2, .bytes = 8, .call = 22, .line = 21}, /* 143: fft_result */
-    {.kind = TP_SEND, .links = {50, 1}, .count = 2, .bytes = 8, .call = 23, .line = 21}, /* 144: fft_result */
-    {.kind = TP_WAIT, .tally = 27, .count = 4, .line = 24}, /* 145: fft_result */
+    {.kind = TP_COMPUTE, .line = 23, .call = 54}, /* 142: fft_lines */
+    {.kind = TP_SEND, .links = {49, 1}, .count = 2, .bytes = 8, .line = 21, .call = 22}, /* 143: fft_result */
+    {.kind = TP_SEND, .links = {50, 1}, .count = 2, .bytes = 8, .line = 21, .call = 23}, /* 144: fft_result */
+    {.kind = TP_WAIT, .count = 4, .tally = 27, .line = 24}, /* 145: fft_result */
     {.kind = TP_READ, .buffer = 26, .line = 25}, /* 146: fft_result */
-    {.kind = TP_COMPUTE, .call = 55, .line = 25}, /* 147: fft_store */
-    {.kind = TP_SEND, .links = {51, 2}, .count = 1, .bytes = 16, .call = 25, .line = 26}, /* 148: potential */
-    {.kind = TP_WAIT, .tally = 30, .count = 1, .line = 14}, /* 149: reduce.1 */
+    {.kind = TP_COMPUTE, .line = 25, .call = 55}, /* 147: fft_store */
+    {.kind = TP_SEND, .links = {51, 2}, .count = 1, .bytes = 16, .line = 26, .call = 25}, /* 148: potential */
+    {.kind = TP_WAIT, .count = 1, .tally = 30, .line = 14}, /* 149: reduce.1 */
     {.kind = TP_READ, .buffer = 29, .line = 15}, /* 150: reduce.1 */
-    {.kind = TP_COMPUTE, .call = 56, .line = 15}, /* 151: reduce_add */
-    {.kind = TP_SEND, .links = {53, 1}, .count = 1, .bytes = 32, .call = 9, .line = 13}, /* 152: reduce.2 */
-    {.kind = TP_WAIT, .tally = 31, .count = 1, .line = 16}, /* 153: sum */
+    {.kind = TP_COMPUTE, .line = 15, .call = 56}, /* 151: reduce_add */
+    {.kind = TP_SEND, .links = {53, 1}, .count = 1, .bytes = 32, .line = 13, .call = 9}, /* 152: reduce.2 */
+    {.kind = TP_WAIT, .count = 1, .tally = 31, .line = 16}, /* 153: sum */
     {.kind = TP_READ, .buffer = 30, .line = 27}, /* 154: sum */
-    {.kind = TP_WAIT, .tally = 32, .count = 4, .line = 22}, /* 155: fft_z */
+    {.kind = TP_WAIT, .count = 4, .tally = 32, .line = 22}, /* 155: fft_z */
     {.kind = TP_READ, .buffer = 31, .line = 23}, /* 156: fft_z */
-    {.kind = TP_COMPUTE, .call = 57, .line = 23}, /* 157: fft_lines */
-    {.kind = TP_SEND, .links = {54, 1}, .count = 4, .bytes = 8, .call = 16, .line = 21}, /* 158: fft_inverse_y */
-    {.kind = TP_WAIT, .tally = 33, .count = 1, .line = 14}, /* 159: reduce.2 */
+    {.kind = TP_COMPUTE, .line = 23, .call = 57}, /* 157: fft_lines */
+    {.kind = TP_SEND, .links = {54, 1}, .count = 4, .bytes = 8, .line = 21, .call = 16}, /* 158: fft_inverse_y */
+    {.kind = TP_WAIT, .count = 1, .tally = 33, .line = 14}, /* 159: reduce.2 */
     {.kind = TP_READ, .buffer = 32, .line = 15}, /* 160: reduce.2 */
-    {.kind = TP_COMPUTE, .call = 58, .line = 15}, /* 161: reduce_add */
-    {.kind = TP_SEND, .links = {55, 3}, .count = 1, .bytes = 32, .call = 9, .line = 30}, /* 162: sum */
-    {.kind = TP_WAIT, .tally = 34, .count = 12, .line = 31}, /* 163: bond_position.0 */
+    {.kind = TP_COMPUTE, .line = 15, .call = 58}, /* 161: reduce_add */
+    {.kind = TP_SEND, .links = {55, 3}, .count = 1, .bytes = 32, .line = 30, .call = 9}, /* 162: sum */
+    {.kind = TP_WAIT, .count = 12, .tally = 34, .line = 31}, /* 163: bond_position.0 */
     {.kind = TP_READ, .buffer = 33, .line = 32}, /* 164: bond_position.0 */
-    {.kind = TP_COMPUTE, .call = 59, .line = 32}, /* 165: bonds */
-    {.kind = TP_SEND, .links = {58, 1}, .count = 6, .bytes = 12, .flags = TP_ADDS, .call = 32, .line = 33}, /* 166: force */
-    {.kind = TP_SEND, .links = {59, 1}, .count = 6, .bytes = 12, .flags = TP_ADDS, .call = 33, .line = 33}, /* 167: force */
-    {.kind = TP_WAIT, .tally = 35, .count = 1, .line = 16}, /* 168: sum */
+    {.kind = TP_COMPUTE, .line = 32, .call = 59}, /* 165: bonds */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {58, 1}, .count = 6, .bytes = 12, .line = 33, .call = 32}, /* 166: force */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {59, 1}, .count = 6, .bytes = 12, .line = 33, .call = 33}, /* 167: force */
+    {.kind = TP_WAIT, .count = 1, .tally = 35, .line = 16}, /* 168: sum */
     {.kind = TP_READ, .buffer = 34, .line = 27}, /* 169: sum */
-    {.kind = TP_WAIT, .tally = 37, .count = 1, .line = 34}, /* 170: position[1,0,0] */
+    {.kind = TP_WAIT, .count = 1, .tally = 37, .line = 34}, /* 170: position[1,0,0] */
     {.kind = TP_READ, .buffer = 36, .line = 35}, /* 171: position[1,0,0] */
-    {.kind = TP_COMPUTE, .call = 60, .line = 35}, /* 172: load_tower */
+    {.kind = TP_COMPUTE, .line = 35, .call = 60}, /* 172: load_tower */
     {.kind = TP_SEND, .links = {60, 1}, .count = 1, .line = 36}, /* 173: loaded */
-    {.kind = TP_WAIT, .tally = 39, .count = 1, .line = 38}, /* 174: streamed */
+    {.kind = TP_WAIT, .count = 1, .tally = 39, .line = 38}, /* 174: streamed */
     {.kind = TP_READ, .buffer = 38, .line = 39}, /* 175: tower_force.0 */
-    {.kind = TP_COMPUTE, .call = 61, .line = 39}, /* 176: gather_tower */
-    {.kind = TP_SEND, .links = {61, 1}, .count = 1, .bytes = 144, .flags = TP_ADDS, .call = 37, .line = 40}, /* 177: force */
-    {.kind = TP_SEND, .links = {62, 1}, .count = 1, .bytes = 16, .flags = TP_ADDS, .call = 39, .line = 42}, /* 178: charge */
-    {.kind = TP_SEND, .links = {63, 1}, .count = 1, .bytes = 16, .flags = TP_ADDS, .call = 40, .line = 42}, /* 179: charge */
-    {.kind = TP_WAIT, .tally = 38, .count = 2, .line = 43}, /* 180: potential */
+    {.kind = TP_COMPUTE, .line = 39, .call = 61}, /* 176: gather_tower */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {61, 1}, .count = 1, .bytes = 144, .line = 40, .call = 37}, /* 177: force */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {62, 1}, .count = 1, .bytes = 16, .line = 42, .call = 39}, /* 178: charge */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {63, 1}, .count = 1, .bytes = 16, .line = 42, .call = 40}, /* 179: charge */
+    {.kind = TP_WAIT, .count = 2, .tally = 38, .line = 43}, /* 180: potential */
     {.kind = TP_READ, .buffer = 37, .line = 44}, /* 181: potential */
-    {.kind = TP_COMPUTE, .call = 62, .line = 44}, /* 182: interpolate */
-    {.kind = TP_WAIT, .tally = 42, .count = 1, .line = 45}, /* 183: loaded */
+    {.kind = TP_COMPUTE, .line = 44, .call = 62}, /* 182: interpolate */
+    {.kind = TP_WAIT, .count = 1, .tally = 42, .line = 45}, /* 183: loaded */
     {.kind = TP_READ, .buffer = 36, .line = 46}, /* 184: position[1,0,0] */
-    {.kind = TP_COMPUTE, .call = 60, .line = 46}, /* 185: load_tower */
-    {.kind = TP_WAIT, .tally = 36, .count = 1, .line = 47}, /* 186: position[0,0,0] */
+    {.kind = TP_COMPUTE, .line = 46, .call = 60}, /* 185: load_tower */
+    {.kind = TP_WAIT, .count = 1, .tally = 36, .line = 47}, /* 186: position[0,0,0] */
     {.kind = TP_READ, .buffer = 35, .line = 48}, /* 187: position[0,0,0] */
-    {.kind = TP_COMPUTE, .call = 63, .line = 48}, /* 188: pairs */
-    {.kind = TP_SEND, .links = {64, 1}, .count = 1, .bytes = 144, .flags = TP_ADDS, .call = 43, .line = 49}, /* 189: force */
-    {.kind = TP_WRITE, .links = {65, 1}, .count = 1, .bytes = 144, .call = 44, .line = 50}, /* 190: tower_force.0 */
+    {.kind = TP_COMPUTE, .line = 48, .call = 63}, /* 188: pairs */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {64, 1}, .count = 1, .bytes = 144, .line = 49, .call = 43}, /* 189: force */
+    {.kind = TP_WRITE, .links = {65, 1}, .count = 1, .bytes = 144, .line = 50, .call = 44}, /* 190: tower_force.0 */
     {.kind = TP_SEND, .links = {66, 1}, .count = 1, .line = 51}, /* 191: streamed */
 };
 
@@ -686,9 +686,46 @@ static const tp_callback hooks[] = {
 
 /* The arguments of calls */
 static const int64_t args[] = {
-    0, 1, 0, 0, 0, 2, 3, 0, -1, 1, 0, 1, 2, 0, 1, -1,
-    2, 0, 2, 1, 1, 1, 0, 1, 3, 0, 3, 2, 1, 2, -1, 2,
-    2, 1, 2, 6, 0, 1, 0, 16,
+    0, /* 0 */
+    1, /* 1 */
+    0, /* 2 */
+    0, /* 3 */
+    0, /* 4 */
+    2, /* 5 */
+    3, /* 6 */
+    0, /* 7 */
+    -1, /* 8 */
+    1, /* 9 */
+    0, /* 10 */
+    1, /* 11 */
+    2, /* 12 */
+    0, /* 13 */
+    1, /* 14 */
+    -1, /* 15 */
+    2, /* 16 */
+    0, /* 17 */
+    2, /* 18 */
+    1, /* 19 */
+    1, /* 20 */
+    1, /* 21 */
+    0, /* 22 */
+    1, /* 23 */
+    3, /* 24 */
+    0, /* 25 */
+    3, /* 26 */
+    2, /* 27 */
+    1, /* 28 */
+    2, /* 29 */
+    -1, /* 30 */
+    2, /* 31 */
+    2, /* 32 */
+    1, /* 33 */
+    2, /* 34 */
+    6, /* 35 */
+    0, /* 36 */
+    1, /* 37 */
+    0, /* 38 */
+    16, /* 39 */
 };
 
 /* buffer, lag */

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from tallyproof.base.text import decode
 from tallyproof.errors import InputError
 from tallyproof.model import ModelError
 
@@ -65,8 +66,7 @@ def _lines(path: Path) -> list[str]:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    text = data.decode(encoding, "replace").encode("ascii", "replace").decode()
+    text = decode(data, path, "replace").encode("ascii", "replace").decode()
     return re.split(r"\r\n|\n|\r", text)
 
 

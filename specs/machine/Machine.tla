@@ -168,12 +168,18 @@ Enqueue(p) ==
 -----------------------------------------------------------------------------
 Bursts == Nat  \* TLC needs a finite set here
 
+\* The operations that take one action, which has their name.
+Instants == {"wait", "read", "write", "clear", "reset", "drain", "compute"}
+Instant(c) == Wait(c) \/ Read(c) \/ Write(c) \/ Clear(c) \/ Reset(c) \/ Drain(c) \/ Compute(c)
+
+\* A client would stop unnoticed at an operation that has no action.
+ASSUME KnownKinds == \A c \in Active : \A o \in Ops(c) : o.kind \in Instants \cup {"send", "post"}
+
 Next ==
     /\ violation = "none"
     /\ \E c \in Active :
         \/ Current(c).kind = "post" /\ \E n \in Bursts : Choose(c, n)
-        \/ Inject(c) \/ Wait(c) \/ Read(c) \/ Write(c) \/ Clear(c)
-        \/ Reset(c) \/ Drain(c) \/ Compute(c) \/ Pop(c)
+        \/ Inject(c) \/ Instant(c) \/ Pop(c)
         \/ \E p \in InFlight(c) : Fetch(p) \/ Land(p) \/ Enqueue(p)
 
 Spec == Init /\ [][Next]_vars

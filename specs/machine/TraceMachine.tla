@@ -28,8 +28,7 @@ Follow(e) ==
              [] e.action = "land" -> \E p \in Named : Land(p)
              [] e.action = "enqueue" -> \E p \in Named : Enqueue(p)
              [] e.action = "pop" -> e.to \in Active /\ Pop(e.to)
-             [] OTHER -> \/ Wait(c) \/ Read(c) \/ Write(c) \/ Clear(c)
-                         \/ Reset(c) \/ Drain(c) \/ Compute(c)
+             [] e.action \in Instants -> Instant(c)
         /\ event' = e
 
 TraceInit == Init /\ entry = 1 /\ taken = 0

@@ -3,14 +3,15 @@
 import json
 from xml.etree import ElementTree
 
+import msgspec
 import pytest
 
 from support.command import ROOT, tallyproof, tallyproof_json
 from support.litmus import FOLDER, LITMUS
 from support.tables import read, send, table, wait
 from tallyproof.check import check
+from tallyproof.check.stored import replay_file
 from tallyproof.counterexample.diagram import write_diagram
-from tallyproof.counterexample.saved import replay_file, save_counterexample
 from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.testing import assert_proved, assert_violated
@@ -21,7 +22,7 @@ SMALL = ROOT / "models/anton/small.toml"
 def test_every_litmus_counterexample_replays_from_its_file(tmp_path):
     for litmus in (litmus for litmus in LITMUS if litmus.verdict == "violated"):
         result = check(load(litmus.path))
-        save_counterexample(result, tmp_path / "saved.json")
+        (tmp_path / "saved.json").write_bytes(msgspec.json.encode(result))
         replayed = replay_file(load(litmus.path), tmp_path / "saved.json")
         assert (replayed.kind, replayed.chain) == (result.kind, result.chain), litmus.name
 

@@ -42,7 +42,6 @@ def test_accepts_an_execution(name):
         machine.apply(event)
     answer = check_trace(table, events)
     assert (answer.status, answer.index) == ("accepted", None)
-    assert answer.in_flight == sum(map(sum, machine.network.values()))
 
 
 def test_names_the_packet_that_overtakes():

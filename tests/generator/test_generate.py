@@ -18,8 +18,8 @@ from support.programs import (
 )
 from tallyproof.base.process import run_tool
 from tallyproof.errors import InputError
+from tallyproof.generator.lowering import Lowering
 from tallyproof.generator.project import Origin, c_files
-from tallyproof.layout.memory import Layout
 from tallyproof.load import load
 from tallyproof.table.codec import digest
 
@@ -158,7 +158,7 @@ SEND = {"op": "send", "to": "a"}
 def test_what_the_runtime_cannot_do_is_an_error(ops, cause):
     table = table_of({"a": {"steps": [ops]}})
     with pytest.raises(InputError, match=cause):
-        c_files(table, Layout(table), Origin("", True))
+        c_files(Lowering(table), Origin("", True))
 
 
 @pytest.mark.parametrize(
@@ -175,4 +175,4 @@ def test_what_the_runtime_cannot_do_is_an_error(ops, cause):
 def test_a_kernel_has_plain_names(kernel, cause):
     table = table_of({"a": {"steps": [[{"op": "compute"}]]}}, kernel=kernel)
     with pytest.raises(InputError, match=cause):
-        c_files(table, Layout(table), Origin("", True))
+        c_files(Lowering(table), Origin("", True))

@@ -16,6 +16,7 @@ from tallyproof.errors import InputError
 from tallyproof.generator.hardware.audit import audit
 from tallyproof.generator.hardware.export import check_files, export_tables
 from tallyproof.generator.hardware.sheets import build_sheets
+from tallyproof.generator.lowering import Lowering
 from tallyproof.layout.memory import Layout
 from tallyproof.load import load
 from tallyproof.resources import bundled
@@ -121,7 +122,7 @@ def test_sizes_past_64_bits_are_refused():
 
 def test_the_audit_notices_a_change_to_any_cell_that_matters():
     table = ring()
-    sheets = build_sheets(table, Layout(table))
+    sheets = build_sheets(Lowering(table))
     missed = set()
     for name, sheet in sheets.items():
         for index in range(sheet.values.size):
@@ -140,7 +141,7 @@ def test_the_audit_notices_a_change_to_any_cell_that_matters():
 
 def test_a_tree_that_arrives_twice_is_noticed():
     table = ring()
-    sheets = build_sheets(table, Layout(table))
+    sheets = build_sheets(Lowering(table))
     leaf = next(row for row in sheets["multicast"].values if row[2] == 0)
     leaf[2] = 3
     with pytest.raises(InputError, match="arrives twice"):
@@ -153,7 +154,7 @@ def test_a_tree_that_arrives_twice_is_noticed():
 def test_a_wrong_digit_in_any_format_is_noticed(name):
     table = ring()
     files = {path.removeprefix("tables/"): text for path, text in export_tables(table).items()}
-    like = build_sheets(table, Layout(table))
+    like = build_sheets(Lowering(table))
     check_files(table, files, like)
     before, _, after = files[name].rpartition(b"2")
     with pytest.raises(InputError):
@@ -221,17 +222,15 @@ def test_dhfr_fits_anton():
 def headers(table):
     """For each multicast, the different addresses and counter numbers of its destinations."""
     layout = Layout(table)
-    for name, client in table.clients.items():
-        for step, ops in enumerate(client.steps):
-            for op, slots in zip(ops, layout.slots(name, step), strict=True):
-                if isinstance(op, Send) and len(op.destinations) > 1:
-                    yield {
-                        (
-                            slots and layout.buffers[to][op.buffer].address + slots[i].offset,
-                            op.counter and layout.counters[to][op.counter].number,
-                        )
-                        for i, to in enumerate(op.destinations)
-                    }
+    for it in (it for steps in layout.steps.values() for step, _ in steps for it in step):
+        op, slots = it.op, it.slots
+        yield {
+            (
+                slots[i].offset + layout.buffers[to][op.writes].address if slots else None,
+                op.counts and layout.counters[to][op.counts].number,
+            )
+            for i, to in enumerate(op.to)
+        } or {None}
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -258,7 +257,7 @@ def test_one_address_gives_every_receiver_the_same_header(seed):
     assert all(len(different) == 1 for different in headers(strict))
     export_tables(strict)
     with pytest.raises(InputError, match="one address"):
-        export_tables(strict, Layout(table))
+        export_tables(strict, Lowering(table))
 
 
 def test_one_address_cannot_reach_two_clients_of_a_unit():

@@ -12,11 +12,13 @@ from tallyproof.layout.multicast import Entry, Multicast
 from tallyproof.load import load
 from tallyproof.resources import bundled
 from tallyproof.table import Client, Hardware, Post, Send, Table, Wait, Write
+from tallyproof.table.effects import effects
 from tallyproof.table.torus import Torus, torus_of
 
 
 def spans(layout, owner, buffer, phase=0):
-    return [(s.writer, s.offset, s.size) for s in layout.buffers[owner][buffer].slots_in(phase)]
+    slots = layout.buffers[owner][buffer].slots
+    return [(s.op.client, s.offset, s.size) for s in slots if s.phases >> phase & 1]
 
 
 def test_plain_writers_get_disjoint_slots_above_the_stated_ones():
@@ -43,7 +45,8 @@ def test_accumulating_writers_share_and_messages_get_room_for_the_burst():
 def test_an_operation_keeps_its_slot_and_writers_of_different_steps_share_space():
     even, odd, always = (Write(buffer="b", bytes=n) for n in (8, 16, 24))
     layout = Layout(Table(format=1, clients={"c": Client(steps=[[even, always], [odd, always]])}))
-    assert layout.slots("c", 0)[1] is layout.slots("c", 3)[1]
+    (first, _), (second, _) = layout.steps["c"]
+    assert first[1] is second[1]
     for phase in 0, 1:
         (_, start, size), (_, other, _) = sorted(spans(layout, "c", "b", phase))
         assert start + size <= other
@@ -75,7 +78,7 @@ def test_sharing_of_objects_does_not_change_the_layout():
 @pytest.mark.parametrize("shape", [(1,), (2,), (5,), (4, 3), (1, 2, 3), (4, 2, 2, 2)])
 def test_routes_are_shortest_and_trees_enter_each_node_once(shape):
     torus, rng = Torus(shape), random.Random(0)
-    nodes = list(torus.nodes())
+    nodes = list(torus)
     for a, b in itertools.product(nodes, nodes):
         route, at = torus.route(a, b), a
         for node, port in route:
@@ -104,8 +107,8 @@ def test_trees_that_meet_only_in_transit_need_different_numbers():
     multicast = Multicast(table, torus_of(table))
     assert multicast.numbers == 2
     assert multicast.tables[1, 1] == {
-        multicast.pattern("01", across).number: Entry(ports=(0,), clients=()),
-        multicast.pattern("10", along).number: Entry(ports=(2,), clients=()),
+        multicast.pattern(effects(across, "01")).number: Entry(ports=(0,), clients=()),
+        multicast.pattern(effects(along, "10")).number: Entry(ports=(2,), clients=()),
     }
 
 

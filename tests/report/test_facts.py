@@ -17,7 +17,7 @@ from tallyproof.changes.trials import Trial
 from tallyproof.errors import InputError, ToolError
 from tallyproof.load import load
 from tallyproof.machine.explore import explore
-from tallyproof.report import holdback
+from tallyproof.prover import schedule
 from tallyproof.report import review as review_module
 from tallyproof.report.dataflow import Stage, dataflow
 from tallyproof.report.inventory import take_inventory
@@ -192,7 +192,7 @@ def test_a_race_is_given_no_chain():
 
 
 def test_antons_positions_are_protected_by_its_forces(monkeypatch):
-    monkeypatch.setattr(holdback, "MOST_INTERPRETED", 0)
+    monkeypatch.setattr(schedule, "LARGE", 0)
     table = anton("small")
     reuses = explain_reuse(table).buffers
     for reuse in reuses:

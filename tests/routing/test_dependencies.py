@@ -45,7 +45,7 @@ def test_the_telling_offsets_miss_no_dependency(scheme):
 
 def test_the_dependencies_are_those_of_the_routes_that_tables_use():
     torus, number = Torus((5, 4)), lambda link: ((link[0][0] * 4 + link[0][1]) * 4 + link[1]) * 2
-    routes = (torus.route(a, b) for a, b in product(torus.nodes(), repeat=2))
+    routes = (torus.route(a, b) for a, b in product(torus, repeat=2))
     used = {(number(one), number(other)) for route in routes for one, other in pairwise(route)}
     held, wanted = dependencies((5, 4), Scheme(rule="none"), telling_offsets((5, 4)))
     assert set(zip(held.tolist(), wanted.tolist(), strict=True)) == used

@@ -13,8 +13,9 @@ import pytest
 
 import tallyproof.generator
 from tallyproof.base.process import run_tool
+from tallyproof.generator.enums import c_header
+from tallyproof.generator.lowering import Lowering
 from tallyproof.generator.project import Origin, c_files
-from tallyproof.layout.memory import Layout
 from tallyproof.machine.deadlock import stuck_clients
 from tallyproof.machine.interpreter import Machine, Violation
 from tallyproof.table.codec import digest, parse_table
@@ -27,7 +28,7 @@ TRANSPORTS = {
     "threads": ["threads.c", "one_process.c"],
     "mpi": ["mpi.c", "mpi_channels.c"],
 }
-STRICT = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{RUNTIME}"]
+STRICT = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-Iruntime"]
 ASAN = ("-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 TSAN = ("-O1", "-g", "-fsanitize=thread")
 # Open MPI on one machine, over shared memory, with more ranks than cores and perhaps as root.
@@ -68,16 +69,17 @@ def _compile(transport, flags, arguments, folder):
 @functools.cache
 def _runtime(transport, flags):
     folder = tempfile.TemporaryDirectory(prefix="tallyproof-runtime-")
+    Path(folder.name, "tp_kinds.h").write_text(c_header())
     others = {name for names in TRANSPORTS.values() for name in names} - {*TRANSPORTS[transport]}
     sources = [path for path in sorted(RUNTIME.glob("*.c")) if path.name not in others]
-    _compile(transport, flags, ["-c", *sources], folder.name)
+    _compile(transport, flags, ["-I.", "-c", *sources], folder.name)
     return folder
 
 
 def build(table, folder, transport="simulator", flags=()):
     """The path of the table's program."""
-    for name, content in c_files(table, Layout(table), Origin(digest(table), False)).items():
-        if not name.startswith("runtime/"):
+    for name, content in c_files(Lowering(table), Origin(digest(table), False)).items():
+        if not (name.startswith("runtime/") and name.endswith(".c")):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
     kernel = [f"kernel/{name}" for name in (table.kernel.sources if table.kernel else ["empty.c"])]

@@ -6,9 +6,10 @@ import msgspec
 from msgspec.structs import replace
 
 from tallyproof.machine.interpreter import Machine, NotEnabled, Violation
-from tallyproof.table import Send, Wait
+from tallyproof.table import Send
 from tallyproof.table.events import Event
-from tallyproof.trace.reader import ACTIONS
+from tallyproof.table.kinds import ACTIONS
+from tallyproof.trace.reader import blocks, parse_trace
 
 START = b'{"event":"start","format":1}\n'
 
@@ -101,7 +102,7 @@ def interpret(table, events):
 def stranded(machine):
     """The clients held at waits on counters that only such clients raise."""
     ops = {client: machine.next_op(client) for client in machine.position}
-    held = {c for c, op in ops.items() if isinstance(op, Wait) and machine.obstacle(c, op)}
+    held = {c for c, op in ops.items() if op.awaited and machine.obstacle(op)}
     while True:
         raised = set()
         for client in ops.keys() - held:
@@ -109,7 +110,7 @@ def stranded(machine):
                 for send in (op for op in step if isinstance(op, Send)):
                     raised |= {(to, send.counter) for to in send.destinations}
                     raised.add((send.from_ or client, send.done))
-        freed = {c for c in held if (ops[c].at or c, ops[c].counter) in raised}
+        freed = {c for c in held if ops[c].awaited in raised}
         if not freed:
             return held
         held -= freed
@@ -117,3 +118,7 @@ def stranded(machine):
 
 def outcome(validation):
     return validation.verdict, validation.line, validation.kind
+
+
+def read_trace(path, table):
+    return parse_trace(blocks(path), str(path), table)

@@ -12,20 +12,13 @@ from support.command import ROOT
 from support.litmus import FOLDER, LITMUS
 from tallyproof.base import jsontext
 from tallyproof.check import check
-from tallyproof.cli.schemas import SCHEMAS
+from tallyproof.cli.formats import SCHEMAS
 from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.table.codec import digest, parse_table, table_json
 
 TEXT = (FOLDER / "migration.json").read_text()
 FUZZ = settings(max_examples=300, derandomize=True, deadline=None, database=None)
-
-
-@pytest.fixture(params=["small", "large"])
-def either_scan(request, monkeypatch):
-    """Large files are scanned by other code than small ones."""
-    if request.param == "large":
-        monkeypatch.setattr(jsontext, "LARGE", 0)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +31,7 @@ def either_scan(request, monkeypatch):
         json.dumps(json.loads(TEXT), indent="\t", sort_keys=True).encode(),
     ],
 )
-def test_other_spellings_give_the_same_table(saved, either_scan):
+def test_other_spellings_give_the_same_table(saved):
     assert digest(parse_table(saved)) == digest(parse_table(TEXT.encode()))
 
 
@@ -51,7 +44,10 @@ MANY = ",".join(f'"c{n}": {{}}' for n in range(2000))
         (TEXT.replace('"max": 2', '"max": 2, "max": 1', 1), "duplicate key 'max'"),
         (TEXT.replace('"max": 2', '"max": 2, "m\\u0061x": 1', 1), "duplicate key 'max'"),
         (f'{{"format": 1, "clients": {{{MANY}, "c7": {{}}}}}}', "duplicate key 'c7'"),
-        ('{"format": 1, "parameters": {"x":' + "[" * 100 + "]" * 100 + "}}", "nested more than"),
+        (
+            '{"format": 1, "parameters": {"x":' + "[" * 100 + "]" * 100 + '}, "clients": {}}',
+            "nested more than",
+        ),
         ("[" * 100_000, "nested more than"),
         (TEXT[:300], r"line \d+, column \d+: not JSON"),
         ("", "line 1, column 1: not JSON|truncated"),
@@ -63,7 +59,7 @@ MANY = ",".join(f'"c{n}": {{}}' for n in range(2000))
     ],
     ids=lambda value: value[:24],
 )
-def test_refused(text, message, either_scan):
+def test_refused(text, message):
     with pytest.raises(InputError, match=f"^here.json: .*({message})"):
         parse_table(text.encode(), "here.json")
 
@@ -92,17 +88,14 @@ def test_damaged_text_is_checked_or_refused(data):
 
 @FUZZ
 @given(st.lists(st.sampled_from(['"a"', '"b"', '"\\u0061"', '"a\\""', '":"']), max_size=4))
-def test_both_scans_agree_on_duplicates(keys):
+def test_duplicates_are_found_however_they_are_spelt(keys):
     text = ('{"x": [{' + ",".join(f'{key}: {{"a": "}}"}}' for key in keys) + "}]}").encode()
     repeated = len({json.loads(key) for key in keys}) < len(keys)
-    for large in (0, len(text) + 1):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(jsontext, "LARGE", large)
-            if repeated:
-                with pytest.raises(InputError, match="duplicate key"):
-                    jsontext.check_json_text(text, "t")
-            else:
-                assert jsontext.check_json_text(text, "t") == text
+    if repeated:
+        with pytest.raises(InputError, match="duplicate key"):
+            jsontext.check_json_text(text, "t")
+    else:
+        assert jsontext.check_json_text(text, "t") == text
 
 
 @pytest.mark.parametrize("name", SCHEMAS)

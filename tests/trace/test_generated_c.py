@@ -4,11 +4,10 @@ import pytest
 from msgspec.structs import replace
 
 from support.programs import build, needs_mpi, run
-from support.traces import trace_text
+from support.traces import read_trace, trace_text
 from tallyproof.load import load
 from tallyproof.resources import bundled
 from tallyproof.table import Read, Send, Wait
-from tallyproof.trace.reader import read_trace
 from tallyproof.trace.validate import validate
 
 SMALL = bundled("models") / "anton" / "small.toml"

@@ -6,13 +6,13 @@ import random
 
 import pytest
 
-from support.traces import START, interpret, outcome
+from support.traces import START, interpret, outcome, read_trace
 from tallyproof.errors import InputError
 from tallyproof.table import Client, Compute, Send, Table, Wait
 from tallyproof.table.codec import digest
 from tallyproof.table.events import Event
 from tallyproof.trace import reader
-from tallyproof.trace.reader import Parser, blocks, read_trace
+from tallyproof.trace.reader import Parser, blocks
 from tallyproof.trace.stream import Stream
 
 ODD = 'é "b"\\\n'
@@ -65,8 +65,9 @@ def saved(tmp_path):
         text().replace(b'"a"', b'"\\u0061"').replace(b'"op"', b'"\\u006fp"'),
         text().replace(b'"count": 2', b'"count": 2, "to": null'),
         gzip.compress(text(), mtime=0),
+        text().decode().encode("utf-16"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 @pytest.mark.parametrize("block", [70, reader.BLOCK_BYTES])
 def test_files_as_people_save_them(content, block, saved, stream, monkeypatch):
@@ -90,8 +91,8 @@ def test_files_as_people_save_them(content, block, saved, stream, monkeypatch):
         (b'{"event":"start","format":1,"digest":"00"}\n', ":1: .*digest '00'.*--set"),
         (START + INJECT + START, ":3: a second start"),
         (text() + INJECT, ":7: .*after its end record, on line 6"),
-        (START + b"\n" + INJECT.replace(b"}", b',"op":0}'), ":3: the key 'op' appears twice"),
-        (START + INJECT.replace(b"}", b',"\\u006fp":1}'), ":2: the key 'op' appears twice"),
+        (START + b"\n" + INJECT.replace(b"}", b',"op":0}'), ":3: duplicate key 'op'"),
+        (START + INJECT.replace(b"}", b',"\\u006fp":1}'), ":2: duplicate key 'op'"),
         (START + INJECT.replace(b"}", b',"cycle":7}'), ":2: .*unknown field `cycle`"),
         (START + INJECT.replace(b"}", b',"to":"a"}'), ":2: 'inject' takes no `to`"),
         (START + INJECT.replace(b"inject", b"land"), ":2: 'land' needs `to`"),
@@ -111,7 +112,6 @@ def test_files_as_people_save_them(content, block, saved, stream, monkeypatch):
         (START + b"[" * 10**5, ":2: .*nested too deeply"),
         (START + b" " * 2**22 + b"\n" + INJECT, ":2: the line is too long"),
         (START + INJECT.rstrip() + b" " * 2**22 + b"!", ":2: the line is too long"),
-        (text().decode().encode("utf-16"), ":1: the file is UTF-16"),
         (gzip.compress(text(), mtime=0)[:-9], "ended before"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

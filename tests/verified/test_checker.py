@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+from support.certificates import unpack
 from support.litmus import FOLDER, LITMUS
 from support.models import anton
 from support.random_tables import random_table
@@ -16,7 +17,7 @@ from tallyproof.machine.explore import explore
 from tallyproof.table.codec import parse_table, table_json
 from tallyproof.table.rules import check_rules
 from tallyproof.verified import recheck
-from tallyproof.verified.certificate import COLUMNS, pack, unpack
+from tallyproof.verified.certificate import COLUMNS, pack
 
 SAFE = [litmus for litmus in LITMUS if litmus.verdict == "proved"]
 UNSAFE = [litmus for litmus in LITMUS if litmus.verdict == "violated"]

@@ -9,13 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from support.certificates import unpack
 from support.litmus import FOLDER
 from tallyproof.check import check, check_with_certificate
 from tallyproof.errors import InputError, ToolError
 from tallyproof.load import load
 from tallyproof.table.codec import digest
 from tallyproof.verified import install_checker, installed_checker, recheck
-from tallyproof.verified.certificate import pack, read_frame, unpack
+from tallyproof.verified.certificate import pack, read_frame
 
 REUSE, BROKEN = FOLDER / "reuse.json", FOLDER / "reuse-force-first.json"
 

@@ -1,14 +1,18 @@
-"""Graphviz figures as inline SVG, in which any name stays plain text."""
+"""Graphviz figures as files or inline SVG, in which any name stays plain text."""
 
 import re
 import shutil
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import graphviz
 
+from tallyproof.base.output import write_atomically
 from tallyproof.base.process import run_tool
 from tallyproof.base.text import printable
-from tallyproof.errors import ToolError
+from tallyproof.errors import InputError, ToolError
 
+FORMATS = (".svg", ".png", ".pdf", ".dot")
 FONT = "Helvetica,Arial,sans-serif"
 LONGEST_LINE = 60  # characters
 
@@ -38,11 +42,30 @@ def find_dot() -> str:
     return found
 
 
+def check_diagram_path(path: Path) -> None:
+    """Fail now, and not after a long check, if no diagram can be written under this name."""
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(f"{path}: a diagram's name must end in one of {', '.join(FORMATS)}")
+    if path.suffix.lower() != ".dot":
+        find_dot()
+
+
+def _draw(graph: graphviz.Digraph, form: str) -> bytes:
+    with NamedTemporaryFile(prefix="tallyproof-") as drawn:
+        done = run_tool([find_dot(), f"-T{form}", f"-o{drawn.name}"], stdin=graph.source.encode())
+        if done.returncode or not (picture := drawn.read()):
+            raise ToolError(f"dot failed: {done.stderr.strip()}")
+    return picture
+
+
+def write_graph(graph: graphviz.Digraph, path: Path) -> None:
+    check_diagram_path(path)
+    form = path.suffix.lower()[1:]
+    write_atomically(path, graph.source if form == "dot" else _draw(graph, form))
+
+
 def render(graph: graphviz.Digraph) -> str:
-    done = run_tool([find_dot(), "-Tsvg"], stdin=graph.source.encode())
-    if done.returncode or "<svg" not in done.stdout:
-        raise ToolError(f"dot failed: {done.stderr.strip()}")
-    return inline_svg(done.stdout)
+    return inline_svg(_draw(graph, "svg").decode())
 
 
 def inline_svg(document: str) -> str:

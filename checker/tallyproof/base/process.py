@@ -25,7 +25,7 @@ def run_tool(
     and its children have ended too. `env` adds to the environment.
     """
     with contextlib.ExitStack() as cleanup:
-        with _uninterrupted():
+        with uninterrupted():  # or an interrupt could strand the child
             try:
                 child = subprocess.Popen(
                     command,
@@ -55,14 +55,14 @@ def _end(child: subprocess.Popen[bytes]) -> None:
 
 
 @contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Put off interrupts until the block ends, so that none strands a child just started."""
+def uninterrupted() -> Iterator[None]:
+    """Put off interrupts until the block ends, so that it is done whole."""
     caught: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()
     handlers = {
         number: signal.signal(number, lambda number, _: caught.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM)
-        if is_main and callable(signal.getsignal(number))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM)
+        if is_main and signal.getsignal(number) is not None
     }
     try:
         yield

@@ -58,7 +58,7 @@ def diff(
         f"checking the {side} table": partial(_examine, table, certify, timeout)
         for side, table in (("old", old), ("new", new))
     }
-    done = run_jobs(jobs, min(map(_operations, (old, new))) > PARALLEL_FROM, progress)
+    done = run_jobs(jobs, min(old.operations, new.operations) > PARALLEL_FROM, progress)
     results, summaries, totals = zip(*(done[name] for name in jobs), strict=True)
     before, after = _settings(old), _settings(new)
     return Difference(
@@ -68,10 +68,6 @@ def diff(
         totals={key: (totals[0].get(key), totals[1].get(key)) for key in totals[0] | totals[1]},
         changes=_changes(*summaries),
     )
-
-
-def _operations(table: Table) -> int:
-    return sum(len(step) for client in table.clients.values() for step in client.steps)
 
 
 def _examine(table: Table, certify: bool, timeout: float | None) -> _Examined:

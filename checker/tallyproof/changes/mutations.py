@@ -5,19 +5,25 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
-from tallyproof.machine.wiring import Place, place
-from tallyproof.table import Clear, Drain, Op, Post, Read, Reset, Send, Table, Wait, Write, op_name
+from tallyproof.changes.flips import unordered, with_fifo_depth, without_polling
+from tallyproof.table import Op, Table, op_name
 from tallyproof.table.alike import client_kinds, family
-from tallyproof.table.edit import distinct_ops, edit_steps
+from tallyproof.table.edit import edit_ops
+from tallyproof.table.effects import Effects, Place, all_effects, effects
 from tallyproof.table.schema import Membership
 
 Sort = Literal["wait", "order", "poll", "fifo", "counters", "buffers"]
 Merge = Literal["counters", "buffers"]
+Named = TypeVar("Named", bound=Op | Membership)
 MOST_NAMES = 3
+NAMING_KEYS: dict[Merge, tuple[str, ...]] = {
+    "counters": ("counter", "done"),
+    "buffers": ("buffer", "source", "inputs", "outputs", "input", "output"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,14 +38,14 @@ def mutations(table: Table, merge: Collection[Merge] = ()) -> list[Mutation]:
     """Every wait, ordered flag, poll and FIFO to try without, and the merges asked for."""
     table = with_lines(table)
     groups: dict[tuple[Sort, str], dict[str, None]] = defaultdict(dict)
-    for _, op in distinct_ops(table):
-        line = op.line or ""
-        if isinstance(op, Wait):
-            groups["wait", line][family(op.counter)] = None
-        if isinstance(op, Send | Post) and op.ordered:
-            groups["order", line][op_name(op)] = None
-        if isinstance(op, Drain) or (isinstance(op, Send | Post | Wait) and op.drain):
-            groups["poll", line][op_name(op)] = None
+    for op in all_effects(table):
+        line = op.op.line or ""
+        if op.awaited:
+            groups["wait", line][family(op.awaited[1])] = None
+        if op.ordered:
+            groups["order", line][op_name(op.op)] = None
+        if op.polls:
+            groups["poll", line][op_name(op.op)] = None
     found = []
     for sort, change, edit in _BY_LINE:
         for (group, line), names in groups.items():
@@ -59,15 +65,16 @@ def mutations(table: Table, merge: Collection[Merge] = ()) -> list[Mutation]:
 def with_lines(table: Table) -> Table:
     """The table, with its place in the JSON as the line of any operation that has none."""
     clients = dict(table.clients)
-    for name in {name: None for name, op in distinct_ops(table) if op.line is None}:
-        steps = [
-            [
-                op if op.line else replace(op, line=f"{name}.steps[{phase}][{index}]")
-                for index, op in enumerate(step)
+    for name, client in clients.items():
+        if any(op.line is None for op in client.distinct_ops()):
+            steps = [
+                [
+                    op if op.line else replace(op, line=f"{name}.steps[{phase}][{index}]")
+                    for index, op in enumerate(step)
+                ]
+                for phase, step in enumerate(client.steps)
             ]
-            for phase, step in enumerate(clients[name].steps)
-        ]
-        clients[name] = replace(clients[name], steps=steps)
+            clients[name] = replace(client, steps=steps)
     return replace(table, clients=clients)
 
 
@@ -80,9 +87,9 @@ def _without_wait(table: Table, line: str, only: str | None = None) -> Table:
     counter takes over their counts."""
     clients = dict(table.clients)
     dropped: dict[str, set[Place]] = defaultdict(set)
-    for name, op in distinct_ops(table):
-        if isinstance(op, Wait) and op.line == line and only in (None, family(op.counter)):
-            dropped[name].add(place(name, op.at, op.counter))
+    for op in all_effects(table):
+        if op.awaited and op.op.line == line and only in (None, family(op.awaited[1])):
+            dropped[op.client].add(op.awaited)
     credits: dict[Place, int] = {}
     for name, counters in dropped.items():
         steps = [list(step) for step in clients[name].steps]
@@ -99,47 +106,30 @@ def _without_wait(table: Table, line: str, only: str | None = None) -> Table:
 
 def _defer(client: str, steps: list[list[Op]], counter: Place, line: str) -> int:
     """Edit `steps` in place. Returns the counts that pass to the next round's first wait."""
-    marks = [
-        (step, index, op)
-        for step in steps
-        for index, op in enumerate(step)
-        if isinstance(op, Wait | Reset) and place(client, op.at, op.counter) == counter
-    ]
-    kept = [(s, i, op) for s, i, op in marks if isinstance(op, Wait) and op.line != line]
-    owed = 0
-    for step, index, op in marks:
-        if isinstance(op, Wait) and op.line == line:
-            owed += op.count
-        elif isinstance(op, Wait):
-            step[index], owed = replace(op, count=op.count + owed), 0
-    for step, index, _ in kept[:1]:
-        first = step[index]
-        assert isinstance(first, Wait)
-        step[index] = replace(first, count=first.count + owed)
-    for step, index, op in reversed(marks):
-        if not kept or (isinstance(op, Wait) and op.line == line):
+    owed, marks = 0, []
+    kept: list[tuple[list[Op], int]] = []
+    for step, index in [(ops, index) for ops in steps for index in range(len(ops))]:
+        op = effects(step[index], client)
+        if (op.at, op.tally) == counter:
+            marks.append((step, index, op.awaited and op.op.line == line))
+            owed += op.amount
+            if op.awaited and op.op.line != line:
+                step[index], owed = replace(op.op, count=owed), 0
+                kept.append((step, index))
+    for step, index in kept[:1]:
+        step[index] = replace(step[index], count=effects(step[index], client).amount + owed)
+    for step, index, dropped in reversed(marks):
+        if dropped or not kept:
             del step[index]
     return owed if kept else 0
 
 
 def _without_order(table: Table, line: str) -> Table:
-    def edit(op: Op) -> Op:
-        return replace(op, ordered=False) if isinstance(op, Send | Post) and op.line == line else op
-
-    return edit_steps(table, lambda _, step: list(map(edit, step)))
+    return unordered(table, lambda op: op.op.line == line)
 
 
 def _without_poll(table: Table, line: str) -> Table:
-    def edit(_: str, step: list[Op]) -> list[Op]:
-        return [
-            replace(op, drain=False)
-            if op.line == line and isinstance(op, Send | Post | Wait)
-            else op
-            for op in step
-            if not (op.line == line and isinstance(op, Drain))
-        ]
-
-    return edit_steps(table, edit)
+    return without_polling(table, lambda op: op.op.line == line)
 
 
 _BY_LINE: tuple[tuple[Sort, str, Callable[[Table, str], Table]], ...] = (
@@ -156,39 +146,25 @@ def _smaller_fifos(table: Table) -> Iterator[Mutation]:
         if client.fifo is not None:
             owners[kinds[name], client.fifo].add(name)
 
-    def shrunk(names: set[str], depth: int) -> Table:
-        changed = {name: replace(table.clients[name], fifo=depth) for name in names}
-        return replace(table, clients=table.clients | changed)
-
     for (kind, depth), names in owners.items():
         for smaller in sorted({depth // 2, 1} - {0, depth}, reverse=True):
             change = f"shrink the FIFO from {depth} to {smaller}"
-            yield Mutation("fifo", kind, change, partial(shrunk, names, smaller))
+            yield Mutation("fifo", kind, change, partial(with_fifo_depth, table, smaller, names))
 
 
-def _named_places(client: str, op: Op, sort: Merge) -> dict[str, list[Place]]:
-    """The keys of `op` that name a counter, or a buffer, and the places that they stand for."""
-    own, remote = ("done", "counter") if sort == "counters" else ("source", "buffer")
-    if isinstance(op, Send | Post):
-        targets = op.destinations if isinstance(op, Send) else (op.to,)
-        at = getattr(op, "from_", None)
-        keys = {remote: targets, own: (client if at is None else at,)}
-    elif isinstance(op, Wait | Reset | Read | Write | Clear):
-        keys = {remote: (client if op.at is None else op.at,)}
-    else:
-        return {}
-    names = {key: getattr(op, key, None) for key in keys}
-    return {key: [(o, name) for o in keys[key]] for key, name in names.items() if name is not None}
+def _named_places(op: Effects, sort: Merge) -> list[Place]:
+    if sort == "buffers":
+        return op.written + ([op.read] if op.read else [])
+    return op.raised + ([] if op.tally is None else [(op.at, op.tally)])
 
 
 def _merges(table: Table, sort: Merge) -> Iterator[Mutation]:
     """Of the names on one kind of client: those that differ only in numbers, and each two."""
     kinds = client_kinds(table)
     families: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for client, op in distinct_ops(table):
-        for places in _named_places(client, op, sort).values():
-            for owner, name in places:
-                families[kinds[owner]][family(name)].add(name)
+    for op in all_effects(table):
+        for owner, name in _named_places(op, sort):
+            families[kinds[owner]][family(name)].add(name)
     offered = set()
     for kind, named in families.items():
         sets = [(f"all {label}", names) for label, names in named.items() if len(names) > 1]
@@ -205,19 +181,26 @@ def _merged(table: Table, sort: Merge, names: set[str]) -> Table:
     """The table with one name for all of `names`, on every client that has them."""
     merged = min(names)
 
-    def rename(client: str, op: Op) -> Op:
-        keys = [key for key in _named_places(client, op, sort) if getattr(op, key) in names]
-        changes: dict[str, object] = dict.fromkeys(keys, merged)
-        for key in ("inputs", "outputs") if sort == "buffers" else ():
-            if not names.isdisjoint(listed := getattr(op, key, ())):
-                changes[key] = tuple(merged if name in names else name for name in listed)
-        return replace(op, **changes) if changes else op
+    def renamed(record: Named) -> Named:
+        def rename(value: object) -> object:
+            return (
+                tuple(map(rename, value))
+                if isinstance(value, tuple)
+                else merged
+                if value in names
+                else value
+            )
 
-    def renamed(member: Membership) -> Membership:
-        keys = [key for key in ("input", "output") if getattr(member, key) in names]
-        return replace(member, **dict.fromkeys(keys, merged))
+        return replace(
+            record,
+            **{
+                key: rename(getattr(record, key))
+                for key in NAMING_KEYS[sort]
+                if hasattr(record, key)
+            },
+        )
 
-    table = edit_steps(table, lambda client, step: [rename(client, op) for op in step])
+    table = edit_ops(table, lambda op: [renamed(op.op)])
     clients = dict(table.clients)
     for name, client in clients.items():
         if sort == "buffers":

@@ -5,23 +5,9 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from tallyproof.layout.memory import Layout
-from tallyproof.machine.wiring import Place, place
-from tallyproof.table import (
-    Clear,
-    Compute,
-    Op,
-    Post,
-    Read,
-    Reset,
-    Send,
-    Table,
-    Wait,
-    Write,
-    op_name,
-    polls,
-)
+from tallyproof.table import Compute, Table, op_name
 from tallyproof.table.alike import client_kinds, family
-from tallyproof.table.edit import distinct_ops
+from tallyproof.table.effects import Effects, Place, all_effects, effects
 
 Topic = Literal["operations", "counters", "memory", "orderings"]
 
@@ -43,12 +29,9 @@ def summarise(table: Table) -> Summary:
     summary: Summary = defaultdict(lambda: defaultdict(float))
     _add_operations(table, kinds, summary)
     waits: dict[Place, dict[tuple[str, str], None]] = defaultdict(dict)
-    writers: dict[Place, str] = {}
-    for name, op in distinct_ops(table):
-        if isinstance(op, Wait):
-            waits[place(name, op.at, op.counter)][op.line or "", kinds[name]] = None
-        for buffer in _written(name, op):
-            writers.setdefault(buffer, op.line or "")
+    for op in all_effects(table):
+        if op.awaited:
+            waits[op.awaited][op.op.line or "", kinds[op.client]] = None
     for (owner, counter), waiters in waits.items():
         what = f"{family(counter)} at {kinds[owner]}"
         figures = summary[Item("counters", next(iter(waiters))[0], what)]
@@ -58,7 +41,7 @@ def summarise(table: Table) -> Summary:
     for owner, buffers in Layout(table).buffers.items():
         for name, allocated in buffers.items():
             what = f"{family(name)} at {kinds[owner]}"
-            figures = summary[Item("memory", writers.get((owner, name), ""), what)]
+            figures = summary[Item("memory", allocated.slots[0].op.op.line or "", what)]
             figures["buffers"] += 1
             figures["bytes"] += allocated.size
     for name, client in table.clients.items():
@@ -73,64 +56,53 @@ def _add_operations(table: Table, kinds: dict[str, str], summary: Summary) -> No
     totals: dict[Item, Counter[str]] = defaultdict(Counter)
     for name, client in table.clients.items():
         uses = Counter(id(op) for step in client.steps for op in step)
-        for op in {id(op): op for step in client.steps for op in step}.values():
+        for op in (effects(op, name) for op in client.distinct_ops()):
             figures = totals[
-                Item("operations", op.line or "", f"{kinds[name]}: {_words(op, kinds)}")
+                Item("operations", op.op.line or "", f"{kinds[name]}: {_words(op, kinds)}")
             ]
-            times = uses[id(op)]
+            times = uses[id(op.op)]
             figures["operations"] += times
-            if isinstance(op, Send | Post):
-                packets = op.packets * len(op.destinations) if isinstance(op, Send) else op.max
-                figures["packets"] += times * packets
-                figures["bytes"] += times * packets * op.bytes
-            elif isinstance(op, Wait):
-                figures["counts"] += times * op.count
+            if op.injects:
+                figures["packets"] += times * op.amount * len(op.to)
+                figures["bytes"] += times * op.amount * len(op.to) * op.bytes
+            elif op.awaited:
+                figures["counts"] += times * op.amount
     for item, figures in totals.items():
         summary[item] = {key: total / table.period for key, total in figures.items()}
 
 
-def _words(op: Op, kinds: dict[str, str]) -> str:
-    words = [op_name(op)]
-    if isinstance(op, Send | Post):
-        targets = op.destinations if isinstance(op, Send) else (op.to,)
-        words.append("to " + "/".join(sorted({kinds[to] for to in targets})))
-    if isinstance(op, Compute) and op.hook:
-        words.append(op.hook)
+def _words(op: Effects, kinds: dict[str, str]) -> str:
+    words = [op_name(op.op)]
+    if op.injects:
+        words.append("to " + "/".join(sorted({kinds[to] for to in op.to})))
+    if isinstance(op.op, Compute) and op.op.hook:
+        words.append(op.op.hook)
     for key in ("buffer", "counter", "source", "done"):
-        if (name := getattr(op, key, None)) is not None:
+        if (name := getattr(op.op, key, None)) is not None:
             words.append(f"{key} {family(name)}")
-    if isinstance(op, Wait | Read | Write | Clear | Reset) and op.at is not None:
-        words.append(f"at {kinds[op.at]}")
-    if lag := getattr(op, "lag", 0):
-        words.append(f"lag {lag}")
-    words += [flag for flag in ("ordered", "accumulate") if getattr(op, flag, False)]
-    words += ["polling"] if polls(op) and words[0] != "drain" else []
+    options = {
+        f"at {kinds[op.at]}": op.at != op.client and not op.injects,
+        f"lag {op.lag}": op.lag,
+        "ordered": op.ordered,
+        "accumulate": op.sort == "accumulating",
+        "polling": op.polls and op.blocks != "fifo",
+    }
+    words += filter(options.get, options)
     return " ".join(words[:2]) + "".join(f", {word}" for word in words[2:])
-
-
-def _written(client: str, op: Op) -> list[Place]:
-    if isinstance(op, Send) and op.buffer is not None:
-        return [(to, op.buffer) for to in op.destinations]
-    if isinstance(op, Post):
-        return [(op.to, op.buffer)]
-    return [place(client, op.at, op.buffer)] if isinstance(op, Write) else []
 
 
 def _orderings(
     table: Table, kinds: dict[str, str], waits: dict[Place, dict[tuple[str, str], None]]
 ) -> Iterator[Item]:
     """Who waits for whom, and what must arrive in the order of its issue."""
-    for name, op in distinct_ops(table):
-        if not isinstance(op, Send | Post):
-            continue
-        targets = op.destinations if isinstance(op, Send) else (op.to,)
-        for kind in {kinds[to] for to in targets} if op.ordered else ():
-            what = f"in-order delivery of {op_name(op)}s from {kinds[name]} to {kind}"
-            yield Item("orderings", op.line or "", what)
-        if isinstance(op, Send):
-            raised = [(to, op.counter) for to in targets if op.counter is not None]
-            raised += [place(name, op.from_, op.done)] if op.done is not None else []
-            for counter in raised:
-                for line, waiter in waits.get(counter, ()):
-                    what = f"{waiter} waits on {family(counter[1])} for {kinds[name]}"
-                    yield Item("orderings", line, what)
+    for op in all_effects(table):
+        for kind in {kinds[to] for to in op.to} if op.ordered else ():
+            what = f"in-order delivery of {op_name(op.op)}s from {kinds[op.client]} to {kind}"
+            yield Item("orderings", op.op.line or "", what)
+        for counter in op.raised:
+            for line, waiter in waits.get(counter, ()):
+                yield Item(
+                    "orderings",
+                    line,
+                    f"{waiter} waits on {family(counter[1])} for {kinds[op.client]}",
+                )

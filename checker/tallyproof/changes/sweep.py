@@ -2,6 +2,7 @@
 
 import csv
 import io
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +11,7 @@ import msgspec
 
 from tallyproof.errors import InputError
 from tallyproof.load import load
+from tallyproof.result import Result
 from tallyproof.table import Table
 
 Row = dict[str, Any]
@@ -77,6 +79,14 @@ def run_sweep(
     if len(errors) == len(rows):
         raise errors[0]
     return Sweep(key=key, rows=rows)
+
+
+def measure_check(check: Callable[[Table], Result], table: Table) -> Row:
+    began, result = time.perf_counter(), check(table)
+    figures = {"operations": table.operations, "seconds": round(time.perf_counter() - began, 3)}
+    return {
+        key: getattr(result, key) for key in ("verdict", "kind", "evidence", "message", "digest")
+    } | figures
 
 
 def sweep_csv(sweep: Sweep, columns: Sequence[str]) -> str:

@@ -1,7 +1,5 @@
 """How much a schedule communicates, and how deep its chains of messages are."""
 
-from typing import cast
-
 import numpy as np
 
 from tallyproof.base.arrays import Array, group_starts, sort_order
@@ -18,12 +16,12 @@ def traffic(flat: Flat) -> dict[str, float]:
     hops, nodes = _hops(flat)
     packets = flat.ops.amount[flat.copies.op].astype(float)
     remote = hops > 0
-    leaves_node = np.zeros(len(flat.ops.kind), np.bool_)
+    leaves_node = np.zeros(flat.size, np.bool_)
     leaves_node[flat.copies.op[remote]] = True
     share = 1 / (nodes * flat.period)
     figures = {
         "nodes": float(nodes),
-        "operations a node and step": len(flat.ops.kind) * share,
+        "operations a node and step": flat.size * share,
         "messages sent a node and step": float(flat.ops.amount[leaves_node].sum(dtype=float))
         * share,
         "messages received a node and step": float(packets[remote].sum()) * share,
@@ -37,14 +35,15 @@ def traffic(flat: Flat) -> dict[str, float]:
 
 def _hops(flat: Flat) -> tuple[Array, int]:
     """The length of each copy's route, and the number of nodes."""
-    clients, hardware = flat.table.clients.values(), flat.table.hardware
-    sender, receiver = flat.ops.client[flat.copies.op], flat.copies.to
-    shape = hardware.torus if hardware else ()
-    if not shape or any(
-        client.node is None or len(client.node) != len(shape) for client in clients
-    ):
+    clients, sender, receiver = (
+        flat.table.clients.values(),
+        flat.ops.client[flat.copies.op],
+        flat.copies.to,
+    )
+    shape = flat.table.hardware.torus if flat.table.hardware else ()
+    nodes = [client.node or () for client in clients]
+    if not shape or any(len(node) != len(shape) for node in nodes):
         return (sender != receiver).astype(np.int64), len(clients)
-    nodes = [cast(tuple[int, ...], client.node) for client in clients]
     hops = np.zeros(len(sender), np.int64)
     for size, coordinate in zip(shape, np.array(nodes).T, strict=True):
         distance = np.abs(coordinate[sender] - coordinate[receiver])

@@ -65,7 +65,7 @@ class Trials:
         while prod(shape) > SMALL_TORUS_NODES:
             shape[shape.index(max(shape))] = (max(shape) + 1) // 2
         torus = "x".join(map(str, shape))
-        settings = self._with(f"torus={torus}")
+        settings = [*self._settings, f"torus={torus}"]
         try:
             return Trials(load(self._path, settings), self._path, settings, self._timeout, torus)
         except InputError:
@@ -94,7 +94,7 @@ class Trials:
             choices.append(Choice(id=f"A{number}", name=a.name, value=a.value, reason=a.reason))
             for value in _alternatives(a) if self._is_model else ():
                 text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-                build = partial(load, self._path, self._with(f"{a.name}={text}"))
+                build = partial(load, self._path, [*self._settings, f"{a.name}={text}"])
                 change = f"{a.name} = {text}"
                 self._add(choices[-1].flipped, change, partial(self._check, change, build))
         return choices
@@ -102,10 +102,6 @@ class Trials:
     def record(self, outcomes: dict[str, Any]) -> None:
         for name, home in self._homes.items():
             home.append(outcomes[name])
-
-    def _with(self, setting: str) -> list[str]:
-        key = setting.partition("=")[0]
-        return [*(old for old in self._settings if old.partition("=")[0].strip() != key), setting]
 
     def _add(self, home: list[Trial], change: str, job: Callable[[], Trial]) -> None:
         name = f"flip {len(self.jobs) + 1}: {change}"

@@ -1,1 +1,1 @@
-"""The command line: one module a command, each with a function named `command`."""
+"""The command line: parsing and printing. The command NAME is the function `NAME_command`."""

@@ -1,35 +1,32 @@
 """`tallyproof check`."""
 
-from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
+import msgspec
 import typer
 from msgspec.structs import replace
 
 from tallyproof.base.deadline import OutOfTime, alarm
 from tallyproof.base.output import write_atomically
+from tallyproof.changes.sweep import measure_check
 from tallyproof.check import DEFAULT_DEPTH, Engine, check, check_with_certificate, out_of_time
-from tallyproof.cli.options import AsJson, Coq, File, Settings, Timeout, progress
-from tallyproof.cli.sweep import SweepOption, SweepOut, sweep_checks
-from tallyproof.cli.verdicts import Diagram, conclude
+from tallyproof.cli.options import AsJson, Coq, Diagram, File, Settings, Timeout, conclude, progress
+from tallyproof.cli.sweep import SweepOption, SweepOut, View, show_sweep
 from tallyproof.errors import InputError
 from tallyproof.load import blaming, load_unchecked
 
-
-class EngineName(StrEnum):
-    auto = "auto"
-    static = "static"
-    tlc = "tlc"
-    apalache = "apalache"
+COLUMNS = "verdict", "kind", "evidence", "operations", "seconds"
+CHECKS = View("Verdict, and the time taken to reach it", COLUMNS, ("seconds",))
 
 
-def command(
+def check_command(
     file: File,
     settings: Settings = None,
     engine: Annotated[
-        EngineName, typer.Option(help="auto is static, then TLC if the static rules cannot decide.")
-    ] = EngineName.auto,
+        Engine, typer.Option(help="auto is static, then TLC if the static rules cannot decide.")
+    ] = "auto",
     coq: Coq = True,
     certificate: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Save the proof's certificate.")
@@ -47,19 +44,13 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Prove a schedule safe, or show a counterexample."""
-    chosen = cast(Engine, str(engine))
-    if certificate is not None and (sweep or chosen in ("tlc", "apalache")):
+    if certificate is not None and (sweep or engine in ("tlc", "apalache")):
         raise InputError("--certificate: only one check by the static prover gives a certificate")
     if sweep or sweep_out:
-        exit_code = sweep_checks(
-            file,
-            settings or [],
-            sweep,
-            sweep_out,
-            as_json,
-            lambda table: check(table, chosen, certify=coq, depth=depth, timeout=timeout),
+        measure = partial(
+            measure_check, partial(check, engine=engine, certify=coq, depth=depth, timeout=timeout)
         )
-        raise typer.Exit(exit_code)
+        show_sweep(file, settings or [], sweep, sweep_out, as_json, measure, CHECKS)
     saved = None
     try:
         with alarm(timeout), progress() as show:
@@ -68,11 +59,11 @@ def command(
             with blaming(file):
                 if certificate is None:
                     result = check(
-                        table, chosen, certify=coq, depth=depth, timeout=timeout, progress=show
+                        table, engine, certify=coq, depth=depth, timeout=timeout, progress=show
                     )
                 else:
                     result, saved = check_with_certificate(
-                        table, chosen, certify=coq, timeout=timeout, progress=show
+                        table, engine, certify=coq, timeout=timeout, progress=show
                     )
     except OutOfTime:
         result = out_of_time(timeout or 0)
@@ -82,7 +73,5 @@ def command(
         note = f"there is no certificate, so {certificate} was not written"
         result = replace(result, notes=(*result.notes, note))
     if counterexample is not None and result.verdict == "violated":
-        from tallyproof.counterexample.saved import save_counterexample
-
-        save_counterexample(result, counterexample)
+        write_atomically(counterexample, msgspec.json.encode(result) + b"\n")
     conclude(result, diagram, as_json)

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from tallyproof.changes.diff import Change, Difference, diff
-from tallyproof.cli.options import AsJson, Coq, Settings, Timeout, print_json, progress
-from tallyproof.counterexample.text import format_chain, printable
+from tallyproof.cli.options import AsJson, Coq, Settings, Timeout, finish, progress
+from tallyproof.counterexample.text import format_chain
 from tallyproof.load import load
 
 HEADINGS = {
@@ -19,7 +19,7 @@ HEADINGS = {
 }
 
 
-def command(
+def diff_command(
     old: Annotated[Path, typer.Argument(help="The model or table before the change.")],
     new: Annotated[Path, typer.Argument(help="The one after it; it may be the same file.")],
     settings: Settings = None,
@@ -37,20 +37,11 @@ def command(
     with progress() as show:
         show("building the tables")
         before, after = (
-            load(file, _overridden(settings or [], own or []))
+            load(file, [*(settings or ()), *(own or ())])
             for file, own in ((old, set_old), (new, set_new))
         )
         difference = diff(before, after, certify=coq, timeout=timeout, progress=show)
-    if as_json:
-        print_json(difference)
-    else:
-        print("\n".join(map(printable, _format(difference))))
-    raise typer.Exit(difference.new.exit_code)
-
-
-def _overridden(shared: list[str], own: list[str]) -> list[str]:
-    keys = {setting.partition("=")[0] for setting in own}
-    return [*(setting for setting in shared if setting.partition("=")[0] not in keys), *own]
+    finish(difference, as_json, _format(difference), difference.new.exit_code)
 
 
 def _format(difference: Difference) -> list[str]:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 import typer
 
 from tallyproof import verified
-from tallyproof.cli.options import AsJson, print_json, progress
+from tallyproof.cli.options import AsJson, finish, progress
 from tallyproof.errors import ToolError
 from tallyproof.tools import apalache, tlc
 from tallyproof.tools.java import find_java
@@ -31,11 +31,6 @@ class Tool(msgspec.Struct, frozen=True):
     remedy: str | None = None
 
 
-class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
-    format: Literal[1] = 1
-    tools: list[Tool]
-
-
 INSTALLERS: dict[Installable, Callable[[], Path]] = {
     Installable.tlc: tlc.find_jar,
     Installable.apalache: apalache.install_apalache,
@@ -52,7 +47,7 @@ PROGRAMS = (  # name, Debian's package, purpose
 )
 
 
-def command(
+def doctor_command(
     install: Annotated[
         list[Installable] | None, typer.Option(help="Fetch or compile a tool; may be repeated.")
     ] = None,
@@ -64,12 +59,11 @@ def command(
             stage(f"installing {tool.value}")
             INSTALLERS[tool]()
     tools = survey()
-    if as_json:
-        print_json(Diagnosis(tools=tools))
-        return
+    lines = []
     for entry in tools:
-        print(f"{'found' if entry.found else 'missing':8}{entry.name:10}{entry.purpose}")
-        print(f"{'':18}{entry.path or entry.remedy}")
+        lines.append(f"{'found' if entry.found else 'missing':8}{entry.name:10}{entry.purpose}")
+        lines.append(f"{'':18}{entry.path or entry.remedy}")
+    finish({"format": 1, "tools": tools}, as_json, lines)
 
 
 def survey() -> list[Tool]:

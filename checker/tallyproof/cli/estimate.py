@@ -1,26 +1,25 @@
 """`tallyproof estimate`: how long a step takes."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from tallyproof.base.output import atomic_file
-from tallyproof.base.text import printable
 from tallyproof.changes.sweep import Row
-from tallyproof.cli.options import AsJson, File, Settings, print_json, progress
+from tallyproof.cli.options import AsJson, File, Settings, finish, progress
 from tallyproof.cli.sweep import SweepOption, SweepOut, View, show_sweep
 from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.table import Table
-
-if TYPE_CHECKING:
-    from tallyproof.timing.estimate import Estimate
+from tallyproof.timing import export
+from tallyproof.timing.estimate import Estimate, estimate, run_table, summarise
+from tallyproof.timing.machine_file import machine_for
 
 MachineOption = Annotated[
     str | None,
     typer.Option(
-        "--machine",
         metavar="NAME|FILE",
         help="A bundled machine or a .toml file; by default the one that the table names.",
     ),
@@ -30,7 +29,7 @@ MOST_STEPS_SHOWN = 16
 LARGEST_SHOWN = 8
 
 
-def command(
+def estimate_command(
     file: File,
     settings: Settings = None,
     machine: MachineOption = None,
@@ -48,9 +47,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Estimate the time of a step by simulation. This proves nothing."""
-    from tallyproof.timing import export
-    from tallyproof.timing.estimate import estimate, run_table, summarise
-    from tallyproof.timing.machine_file import machine_for
 
     def measure(table: Table) -> Row:
         found = estimate(table, machine_for(table, machine))
@@ -60,7 +56,7 @@ def command(
         if perfetto or vcd:
             raise InputError("--perfetto and --vcd save one run; use --set in place of --sweep")
         view = View("Estimated time of a step (not a proof)", SWEPT, SWEPT[:2])
-        raise typer.Exit(show_sweep(file, settings or [], sweep, sweep_out, as_json, measure, view))
+        show_sweep(file, settings or [], sweep, sweep_out, as_json, measure, view)
     with progress() as stage:
         stage("building the table")
         table = load(file, settings or [])
@@ -71,24 +67,22 @@ def command(
                 stage(f"writing {path}")
                 with atomic_file(path) as stream:
                     write(run, export.exported_slices(run, all_nodes), stream)
-    if as_json:
-        print_json(summarise(run))
-    else:
-        _print(summarise(run))
+    found = summarise(run)
+    finish(found, as_json, _lines(found))
 
 
-def _print(found: "Estimate") -> None:
-    print(f"estimate: {found.latency_us:.4g} µs a step on {found.machine}. {found.caveat}")
-    print(f"communication: {found.communication_us:.4g} µs, {found.communication_share:.0%}")
+def _lines(found: Estimate) -> Iterator[str]:
+    yield (f"estimate: {found.latency_us:.4g} µs a step on {found.machine}. {found.caveat}")
+    yield (f"communication: {found.communication_us:.4g} µs, {found.communication_share:.0%}")
     shares = dict(found.phases)
     if 1 < len(found.steps) <= MOST_STEPS_SHOWN:
         shares = {f"step {step}": share for step, share in enumerate(found.steps)} | shares
     if shares:
-        print("\n   total µs  communication µs")
+        yield from ("", "   total µs  communication µs")
     for name, share in shares.items():
-        print(f"{share.total_us:11.3f}{share.communication_us:18.3f}  {name}")
-    print("\nlargest parts of the critical path, in µs a step")
+        yield (f"{share.total_us:11.3f}{share.communication_us:18.3f}  {name}")
+    yield from ("", "largest parts of the critical path, in µs a step")
     for part in found.parts[:LARGEST_SHOWN]:
-        print(f"{part.duration_us:11.3f}  {part.activity:9}{printable(part.subject)}")
+        yield (f"{part.duration_us:11.3f}  {part.activity:9}{part.subject}")
     for note in found.notes:
-        print(f"note: {printable(note)}")
+        yield (f"note: {note}")

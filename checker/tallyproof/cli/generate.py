@@ -2,16 +2,16 @@
 
 import shlex
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from tallyproof.check.generate import proved_files
 from tallyproof.cli.options import File, Settings, Timeout, progress
 from tallyproof.errors import InputError
-from tallyproof.result import Result
-from tallyproof.table import Table
+from tallyproof.generator.folder import write_folder
+from tallyproof.load import blaming, load
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 Unchecked = Annotated[
@@ -19,7 +19,7 @@ Unchecked = Annotated[
 ]
 
 
-def command(
+def generate_command(
     file: File,
     out: Out,
     settings: Settings = None,
@@ -27,24 +27,16 @@ def command(
     timeout: Timeout = None,
 ) -> None:
     """Prove a table, and write its C and the tables that hardware loads."""
-    from tallyproof.generator.folder import write_folder
-    from tallyproof.generator.project import Origin, project_files
-    from tallyproof.load import blaming, load
-    from tallyproof.table.codec import digest
-
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: --out needs a folder, and this is a file")
     with progress() as show:
         show("reading the table")
         table = load(file, settings or ())
-        proof = None if unchecked else _prove(table, timeout, show)
-        if proof is None or proof.verdict == "proved":
-            known = proof.digest if proof else None
-            origin = Origin(
-                known or digest(table), not unchecked, _words(file, settings, unchecked)
+        with blaming(file):
+            proof, origin, files = proved_files(
+                table, _words(file, settings, unchecked), unchecked, timeout, show
             )
-            with blaming(file):
-                files = project_files(table, origin, show)
+        if files:
             show("writing files")
             left = write_folder(out, files, origin.digest, origin.notice)
     if proof is not None and proof.verdict != "proved":
@@ -57,12 +49,6 @@ def command(
         _tell(f"warning: {out / name} is no longer generated, but was edited, so it stays")
     print(f"proved ({', '.join(proof.evidence)})" if proof else origin.notice)
     print(f"wrote {len(files)} files; build them with: make -C {shlex.quote(str(out))}")
-
-
-def _prove(table: Table, timeout: float | None, show: Callable[[str], None]) -> Result:
-    from tallyproof.check import check
-
-    return check(table, timeout=timeout, progress=show)
 
 
 def _words(file: Path, settings: list[str] | None, unchecked: bool) -> str:

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from tallyproof.errors import InputError
+from tallyproof.model.config import read_config
 from tallyproof.resources import bundled
 
 TEST = '''"""Run with pytest, to keep the schedule proved as it changes."""
@@ -30,7 +31,7 @@ extends = "{model}.toml"
 """
 
 
-def command(
+def init_command(
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     model: Annotated[str, typer.Option(help="The bundled model to copy.")] = "anton/small",
 ) -> None:
@@ -39,7 +40,7 @@ def command(
     choices = sorted(
         f"{path.parent.name}/{path.stem}"
         for path in models.glob("*/*.toml")
-        if path.parent.name != "machines" and _has_protocol(path)
+        if path.parent.name != "machines" and read_config(path).protocol
     )
     model = model.removesuffix(".toml")
     if model not in choices:
@@ -60,16 +61,6 @@ def command(
         else:
             staged.rename(directory)
     print(f"Copied {model} to {directory}. Next: tallyproof check {directory / 'model.toml'}")
-
-
-def _has_protocol(path: Path) -> bool:
-    """Whether the file, or one that it extends, names a protocol."""
-    text = path.read_text(encoding="utf-8")
-    base = re.search(r'^extends = "(?:bundled:)?(.*)"', text, re.MULTILINE)
-    if re.search(r"^protocol =", text, re.MULTILINE) or base is None:
-        return base is not None or "\nprotocol =" in text
-    near = path.parent / base[1]
-    return _has_protocol(near if near.exists() else bundled("models") / base[1])
 
 
 def _with_dependencies(models: Path, system: str) -> list[str]:

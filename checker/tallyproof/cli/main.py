@@ -16,21 +16,10 @@ from tallyproof.errors import TallyproofError
 from tallyproof.result import EXIT_CODES, Result
 
 COMMANDS = (
-    "check",
-    "recheck",
-    "replay",
-    "table",
-    "generate",
-    "validate",
-    "diff",
-    "mutate",
-    "report",
-    "estimate",
-    "routing",
-    "init",
-    "schema",
-    "doctor",
+    *("check", "recheck", "replay", "table", "generate", "validate", "diff", "mutate"),
+    *("report", "estimate", "routing", "init", "schema", "doctor"),
 )
+SHARED_MODULES = {"recheck": "stored", "replay": "stored", "table": "formats", "schema": "formats"}
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
@@ -41,7 +30,8 @@ def build_app(arguments: list[str]) -> typer.Typer:
         lambda: None
     )
     for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
-        app.command(name)(importlib.import_module(f"tallyproof.cli.{name}").command)
+        module = importlib.import_module(f"tallyproof.cli.{SHARED_MODULES.get(name, name)}")
+        app.command(name)(getattr(module, f"{name}_command"))
     return app
 
 

@@ -7,8 +7,16 @@ import typer
 
 from tallyproof.changes.mutate import Conclusion, Mutated, mutate
 from tallyproof.changes.mutations import Merge
-from tallyproof.cli.options import AsJson, Coq, File, Settings, Timeout, print_json, progress
-from tallyproof.counterexample.text import format_chain, format_result, printable
+from tallyproof.cli.options import (
+    AsJson,
+    Coq,
+    File,
+    Settings,
+    Timeout,
+    finish,
+    progress,
+)
+from tallyproof.counterexample.text import format_chain, format_result
 from tallyproof.load import load
 from tallyproof.result import EXIT_CODES
 
@@ -25,7 +33,7 @@ class MergeName(StrEnum):
     buffers = "buffers"
 
 
-def command(
+def mutate_command(
     file: File,
     settings: Settings = None,
     merge: Annotated[
@@ -42,16 +50,15 @@ def command(
         table = load(file, settings or ())
         merges = [cast(Merge, str(name)) for name in merge or ()]
         outcome = mutate(table, merges, certify=coq, timeout=timeout, progress=show)
-    if as_json:
-        print_json(outcome)
-    else:
-        print(_format(outcome, explain))
-    raise typer.Exit(EXIT_CODES[outcome.verdict])
+    finish(outcome, as_json, _format(outcome, explain), EXIT_CODES[outcome.verdict])
 
 
-def _format(outcome: Mutated, explain: bool) -> str:
+def _format(outcome: Mutated, explain: bool) -> list[str]:
     if outcome.verdict != "proved":
-        return f"Nothing was tried: the schedule is not proved.\n{format_result(outcome.original)}"
+        return [
+            "Nothing was tried: the schedule is not proved.",
+            *format_result(outcome.original).split("\n"),
+        ]
     lines = [f"The schedule is proved as it stands. {len(outcome.findings)} changes were tried."]
     for conclusion, heading in HEADINGS.items():
         findings = [finding for finding in outcome.findings if finding.conclusion == conclusion]
@@ -62,4 +69,4 @@ def _format(outcome: Mutated, explain: bool) -> str:
             if conclusion != "can-go":
                 lines.append(f"      {result.kind or result.verdict}: {result.message}")
             lines += [f"    {line}" for line in format_chain(result.chain)] if explain else []
-    return "\n".join(map(printable, lines))
+    return lines

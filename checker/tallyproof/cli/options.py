@@ -1,15 +1,17 @@
 """Arguments and output that the commands share."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import msgspec
 import typer
 
 from tallyproof.base.text import printable
+from tallyproof.counterexample.text import format_result
+from tallyproof.result import Result
 
 MAX_SECONDS = 2_000_000  # the system waits for a process at most 2^31 ms
 
@@ -23,20 +25,14 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 def _finite(seconds: float | None) -> float | None:
-    if seconds is not None and not seconds <= MAX_SECONDS:  # NaN too
-        raise typer.BadParameter(f"expected at most {MAX_SECONDS:,} seconds.")
+    if seconds is not None and not 0 <= seconds <= MAX_SECONDS:  # NaN too
+        raise typer.BadParameter(f"expected at least 0 and at most {MAX_SECONDS:,} seconds.")
     return seconds
 
 
 Timeout = Annotated[
     float | None,
-    typer.Option(
-        "--timeout",
-        metavar="SECONDS",
-        min=0,
-        callback=_finite,
-        help="Give up, as unknown, after this.",
-    ),
+    typer.Option(metavar="SECONDS", callback=_finite, help="Give up, as unknown, after this."),
 ]
 
 
@@ -44,6 +40,39 @@ def print_json(value: object) -> None:
     """Write one JSON object and a newline to standard output."""
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
     sys.stdout.flush()
+
+
+def finish(answer: object, as_json: bool, lines: Iterable[str], exit_code: int = 0) -> NoReturn:
+    """Print a command's answer, as JSON or as the `lines` that say it, and exit."""
+    if as_json:
+        print_json(answer)
+    else:
+        print("\n".join(map(printable, lines)))
+    raise typer.Exit(exit_code)
+
+
+def _drawable(path: Path | None) -> Path | None:
+    if path is not None:
+        from tallyproof.base.dot import check_diagram_path
+
+        check_diagram_path(path)
+    return path
+
+
+Diagram = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="OUT", callback=_drawable, help="Draw a counterexample: .svg, .png, .pdf or .dot."
+    ),
+]
+
+
+def conclude(result: Result, diagram: Path | None, as_json: bool) -> NoReturn:
+    if diagram is not None and result.verdict == "violated":
+        from tallyproof.counterexample.diagram import write_diagram
+
+        write_diagram(result, diagram)
+    finish(result, as_json, format_result(result).split("\n"), result.exit_code)
 
 
 @contextmanager

@@ -7,14 +7,13 @@ from typing import Annotated
 import typer
 
 from tallyproof.base.output import write_atomically
-from tallyproof.base.text import printable
 from tallyproof.cli.estimate import MachineOption
-from tallyproof.cli.options import AsJson, File, Settings, Timeout, print_json, progress
+from tallyproof.cli.options import AsJson, File, Settings, Timeout, finish, progress
 from tallyproof.errors import InputError
 from tallyproof.result import EXIT_CODES
 
 
-def command(
+def report_command(
     file: File,
     out: Annotated[
         Path | None, typer.Option("--out", metavar="PAGE.html", help="Where to write the page.")
@@ -22,11 +21,7 @@ def command(
     settings: Settings = None,
     machine: MachineOption = None,
     full_size: Annotated[
-        bool,
-        typer.Option(
-            "--full-size",
-            help="Check every flip on the model's own torus, however large.",
-        ),
+        bool, typer.Option("--full-size", help="Check every flip on the full torus.")
     ] = False,
     timeout: Timeout = None,
     as_json: AsJson = False,
@@ -62,8 +57,5 @@ def command(
 
             stage("drawing")
             write_atomically(out, render_page(review, timings).encode(errors="backslashreplace"))
-    if as_json:
-        print_json(review)
-    else:
-        print(f"{review.verdict}: {printable(review.message)}\nwrote {out}")
-    raise typer.Exit(EXIT_CODES[review.verdict])
+    lines = [f"{review.verdict}: {review.message}", f"wrote {out}"]
+    finish(review, as_json, lines, EXIT_CODES[review.verdict])

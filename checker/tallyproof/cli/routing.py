@@ -6,17 +6,19 @@ from typing import Annotated
 import msgspec
 import typer
 
-from tallyproof.cli.options import AsJson, Settings, print_json
-from tallyproof.cli.verdicts import Diagram
+from tallyproof.base.dot import write_graph
+from tallyproof.cli.options import AsJson, Diagram, Settings, finish
 from tallyproof.errors import InputError
 from tallyproof.load import load
-from tallyproof.model import ModelError, Torus
 from tallyproof.result import EXIT_CODES
+from tallyproof.routing.dependencies import check_routing
+from tallyproof.routing.figure import cycle_figure, describe_channel
 from tallyproof.routing.scheme import Scheme
-from tallyproof.table.torus import torus_of
+from tallyproof.table.torus import checked_torus, torus_of
+from tallyproof.timing.machine_file import machine_for
 
 
-def command(
+def routing_command(
     file: Annotated[
         Path | None, typer.Argument(help="A model or table; its machine file gives the scheme.")
     ] = None,
@@ -29,10 +31,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Check that the torus's routing cannot deadlock."""
-    from tallyproof.counterexample.diagram import write_graph
-    from tallyproof.routing.dependencies import check_routing
-    from tallyproof.routing.figure import cycle_figure, describe_channel
-
     shape, scheme = _network(file, settings or [], torus)
     chosen = {"order": order, "rule": rule, "adaptive": adaptive}
     if chosen := {key: value for key, value in chosen.items() if value is not None}:
@@ -45,21 +43,18 @@ def command(
     routing = check_routing(shape, scheme)
     if diagram is not None and routing.cycle:
         write_graph(cycle_figure(routing), diagram)
-    if as_json:
-        print_json(routing)
-    else:
-        print(f"{routing.verdict}: {routing.message}")
-        print(*(f"  {describe_channel(channel)}\n" for channel in routing.cycle), sep="", end="")
-        print(f"{routing.dependencies:,} dependencies; the scheme is {scheme.source}")
-    raise typer.Exit(EXIT_CODES[routing.verdict])
+    lines = [
+        f"{routing.verdict}: {routing.message}",
+        *(f"  {describe_channel(c)}" for c in routing.cycle),
+    ]
+    lines.append(f"{routing.dependencies:,} dependencies; the scheme is {scheme.source}")
+    finish(routing, as_json, lines, EXIT_CODES[routing.verdict])
 
 
 def _network(
     file: Path | None, settings: list[str], torus: str | None
 ) -> tuple[tuple[int, ...], Scheme]:
     if file is not None and torus is None:
-        from tallyproof.timing.machine_file import machine_for
-
         table = load(file, settings)
         found, machine = torus_of(table), machine_for(table, None)
         if found is None or machine.topology != "torus":
@@ -67,7 +62,4 @@ def _network(
         return found.shape, machine.routing
     if file is not None or torus is None or settings:
         raise InputError("give either FILE, with any --set, or --torus")
-    try:
-        return Torus(torus).shape, Scheme()
-    except (ModelError, ValueError) as error:
-        raise InputError(f"--torus: {error}") from None
+    return checked_torus(torus).shape, Scheme()

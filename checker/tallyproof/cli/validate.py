@@ -1,25 +1,19 @@
 """`tallyproof validate`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tallyproof.cli.options import AsJson, File, Settings, Timeout, print_json, progress
+from tallyproof.cli.options import AsJson, File, Settings, Timeout, finish, progress
 from tallyproof.load import load
 from tallyproof.trace.validate import validate
-from tallyproof.trace.verdict import Validation
+from tallyproof.trace.verdict import Engine
 
 ENGINE_NAMES = {"tlc": "TLC, against the TLA+ specification", "stream": "the streaming validator"}
 
 
-class Engine(StrEnum):
-    tlc = "tlc"
-    stream = "stream"
-
-
-def command(
+def validate_command(
     file: File,
     trace: Annotated[
         Path, typer.Argument(metavar="TRACE", help="JSON Lines; may be gzipped, or a pipe.")
@@ -36,23 +30,14 @@ def command(
         stage("loading the table")
         table = load(file, settings or ())
         stage("validating the trace")
-        result = validate(table, trace, engine.value if engine else None, timeout)
-    if as_json:
-        print_json(result)
-    else:
-        print(render(result, trace))
-    raise typer.Exit(result.exit_code)
-
-
-def render(result: Validation, trace: Path) -> str:
+        result = validate(table, trace, engine, timeout)
     place = "" if result.line is None else f"{trace}, line {result.line}: "
     kind = f"{result.kind}: " if result.kind else ""
     steps = "" if result.steps is None else f"; steps that every client completed: {result.steps:,}"
-    return "\n".join(
-        [
-            f"{result.verdict}: {place}{kind}{result.message}",
-            f"events accepted: {result.events:,}{steps}",
-            f"checked by {ENGINE_NAMES[result.engine]}",
-            *(f"note: {note}" for note in result.notes),
-        ]
-    )
+    lines = [
+        f"{result.verdict}: {place}{kind}{result.message}",
+        f"events accepted: {result.events:,}{steps}",
+        f"checked by {ENGINE_NAMES[result.engine]}",
+        *(f"note: {note}" for note in result.notes),
+    ]
+    finish(result, as_json, lines, result.exit_code)

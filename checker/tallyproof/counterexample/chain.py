@@ -3,12 +3,11 @@
 from bisect import bisect_left
 from typing import Literal
 
+from tallyproof.base.text import plural
 from tallyproof.counterexample.replay import PassedWait, Replay
 from tallyproof.machine.interpreter import Copy, Instance, Violation
-from tallyproof.machine.wiring import place
 from tallyproof.result import Link
-from tallyproof.table import Clear, Post, Read, Send, Wait, polls
-from tallyproof.table.words import describe_op, plural
+from tallyproof.table.words import describe_op
 
 MAX_HOPS = 4
 WAITS_LOOKED_BACK = 40
@@ -36,10 +35,10 @@ class _Chain:
         client, step, index = subject[:3]
         to = subject[3] if len(subject) == 4 else to
         op = self.replay.op_at(client, step, index)
-        to = to if isinstance(op, Send | Post) else None
+        to = to if op.injects else None
         text = describe_op(op, to) + (f": {remark}" if remark else "")
         node = self.replay.table.clients[client].node
-        self.links.append(Link(client, step, index, text, role, to, after, node, op.line))
+        self.links.append(Link(client, step, index, text, role, to, after, node, op.op.line))
         return (len(self.links) - 1,)
 
     def add_hops(self, hops: list[Hop]) -> tuple[int, ...]:
@@ -116,7 +115,7 @@ def explain_violation(replay: Replay, violation: Violation) -> Explanation:
             chain.add(
                 acting, f"comes too late for step {_expected(replay, acting)}", "violation", early
             )
-            verb = "clears" if isinstance(replay.op_at(*acting[:3]), Clear) else "reads"
+            verb = "clears" if replay.op_at(*acting[:3]).sort == "zeros" else "reads"
             message = (
                 f"{client} {verb} {name} at {owner} for step {_expected(replay, acting)}, but "
                 f"{other[0]} has already overwritten it in step {other[1]}"
@@ -131,9 +130,7 @@ def explain_violation(replay: Replay, violation: Violation) -> Explanation:
 
 
 def _expected(replay: Replay, reader: Instance | Copy) -> int:
-    op = replay.op_at(*reader[:3])
-    assert isinstance(op, Read | Clear | Send)
-    return reader[1] - (op.lag or 0)
+    return reader[1] - replay.op_at(*reader[:3]).lag
 
 
 def _explain_early_read(
@@ -147,7 +144,7 @@ def _explain_early_read(
         state = "still in the FIFO" if replay.position[late[0]] > late[1:] else "not yet issued"
     chain.add(late, state, "late", to=owner)
     waits = chain.waits_before(reader[:3])
-    own_counter = (owner, op.counter) if isinstance(op, Send) else None
+    own_counter = (owner, op.counts)
     meant = [wait for wait in waits if wait.counter == own_counter] or [
         wait for wait in waits if any(packet[0] == late[0] for packet in chain.counted_by(wait))
     ]
@@ -158,7 +155,7 @@ def _explain_early_read(
             packet
             for packet in counted
             if wait.counter == own_counter
-            and (packet[1] != late[1] or getattr(replay.op_at(*packet[:3]), "buffer", None) != name)
+            and (packet[1] != late[1] or replay.op_at(*packet[:3]).writes != name)
         ]
         if stand_ins:
             cause = chain.add(stand_ins[-1], "is counted in its place")
@@ -180,7 +177,8 @@ def explain_deadlock(replay: Replay, stuck: list[str]) -> Explanation:
     cause: tuple[int, ...] = ()
     if owner is None:
         first = min(stuck, key=lambda client: _shortfall_rank(replay, client))
-        message = f"{_blocked(replay, first)} for ever"
+        blocked = describe_op(replay.next_op(first))
+        message = f"in step {replay.position[first][0]}, {first} {blocked} for ever"
     else:
         for packet, count in replay.fifos[owner][-MAX_MESSAGES_SHOWN:]:
             cause += chain.add(packet, f"{count:,} in the FIFO")
@@ -193,15 +191,16 @@ def explain_deadlock(replay: Replay, stuck: list[str]) -> Explanation:
     while following is not None and len(shown) < MAX_STUCK_SHOWN:
         shown.append(following)
         op = replay.next_op(following)
-        remark = replay.obstacle(following, op) or ""
-        if following == owner and not polls(op):
+        remark = replay.obstacle(op) or ""
+        if following == owner and not op.polls:
             remark += ", and it does not poll here"
         chain.add((following, *replay.position[following]), remark, "stuck", cause)
         cause = ()
-        if not isinstance(op, Wait) or replay.jammed_by is not None:
+        if (counter := op.awaited) is None or replay.jammed_by is not None:
             break
-        counter = place(following, op.at, op.counter)
-        if late := [key for key in replay.network if _raises(replay, key, counter)]:
+        if late := [
+            key for key in replay.network if (key[3], replay.op_at(*key[:3]).counts) == counter
+        ]:
             chain.add(late[0], "can never land", "late")
             break
         feeders = sorted(feeder for feeder, _ in replay.wiring.feeders.get(counter, ()))
@@ -209,33 +208,20 @@ def explain_deadlock(replay: Replay, stuck: list[str]) -> Explanation:
     return f"{message}; {plural(len(stuck), 'client')} can never go on", tuple(chain.links)
 
 
-def _raises(replay: Replay, key: Copy, counter: tuple[str, str]) -> bool:
-    op = replay.op_at(*key[:3])
-    return isinstance(op, Send) and (key[3], op.counter) == counter
-
-
-def _blocked(replay: Replay, client: str) -> str:
-    return f"in step {replay.position[client][0]}, {client} {describe_op(replay.next_op(client))}"
-
-
 def _shortfall_rank(replay: Replay, client: str) -> tuple[int, bool, int]:
     """Orders stuck clients so that the likeliest origin comes first: the earliest step, and a
     wait that is short although all who feed it in that step have done so."""
     op, step = replay.next_op(client), replay.position[client][0]
-    if not isinstance(op, Wait):
+    if (counter := op.awaited) is None:
         return step, True, 0
-    counter = place(client, op.at, op.counter)
     due = any(
         _raises_later(replay, feeder, counter, step)
         for feeder, _ in replay.wiring.feeders.get(counter, ())
     )
-    return step, due, op.count - replay.pending[client, counter]
+    return step, due, op.amount - replay.pending[client, counter]
 
 
 def _raises_later(replay: Replay, feeder: str, counter: tuple[str, str], step: int) -> bool:
     at_step, index = replay.position[feeder]
-    remaining = replay.table.clients[feeder].steps[at_step % replay.wiring.period][index:]
-    return at_step <= step and any(
-        isinstance(op, Send) and op.counter == counter[1] and counter[0] in op.destinations
-        for op in remaining
-    )
+    remaining = replay.wiring.steps[feeder][at_step % replay.wiring.period][index:]
+    return at_step <= step and any(counter in op.counted for op in remaining)

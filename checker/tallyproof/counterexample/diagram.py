@@ -1,18 +1,13 @@
 """A counterexample as a space-time diagram: a column for each client, and time running down."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from textwrap import wrap
 
 from graphviz import Digraph
 
-from tallyproof.base.dot import find_dot, label, new_graph
-from tallyproof.base.output import write_atomically
-from tallyproof.base.process import run_tool
-from tallyproof.errors import InputError, ToolError
+from tallyproof.base.dot import label, new_graph, write_graph
 from tallyproof.result import Link, Result
 
-FORMATS = (".svg", ".png", ".pdf", ".dot")
 COLUMN, ROW = 250, 84  # points
 TEXT_WIDTH = 40  # characters
 LATE, FAILURE, LIFELINE = "#b45309", "#b91c1c", "#c3cbd3"
@@ -63,28 +58,6 @@ def _text(number: int, link: Link) -> str:
     return label(heading, *wrap(link.text, TEXT_WIDTH, max_lines=4, placeholder=" …"))
 
 
-def check_diagram_path(path: Path) -> None:
-    """Fail now, and not after a long check, if no diagram can be written under this name."""
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: a diagram's name must end in one of {', '.join(FORMATS)}")
-    if path.suffix.lower() != ".dot":
-        find_dot()
-
-
 def write_diagram(result: Result, path: Path) -> None:
     """Draw a violated result, in the format that the file's ending names."""
     write_graph(space_time(result), path)
-
-
-def write_graph(graph: Digraph, path: Path) -> None:
-    check_diagram_path(path)
-    source, form = graph.source, path.suffix.lower()[1:]
-    if form == "dot":
-        write_atomically(path, source)
-        return
-    with TemporaryDirectory(prefix="tallyproof-") as scratch:
-        drawn = Path(scratch, "diagram")
-        done = run_tool([find_dot(), f"-T{form}", f"-o{drawn}"], stdin=source.encode())
-        if done.returncode:
-            raise ToolError(f"dot failed: {done.stderr.strip()}")
-        write_atomically(path, drawn.read_bytes())

@@ -7,8 +7,7 @@ with counters that move by a constant and neither run dry nor overflow.
 from dataclasses import dataclass, field
 
 from tallyproof.machine.interpreter import Machine, Tally, Version
-from tallyproof.machine.wiring import Place, place
-from tallyproof.table import Clear, Post, Read, Reset, Send, Write
+from tallyproof.table.effects import Place
 
 
 @dataclass
@@ -59,31 +58,19 @@ def _accesses_repeat(machine: Machine, before: Machine, advance: dict[str, int])
     """Whether every read, write and reset of the next pass will find what this pass's did."""
     paces: dict[Place, set[int]] = {}
     for client, steps in advance.items():
-        program = machine.table.clients[client].steps if steps else []
-        for op in (op for step in program for op in step):
-            read, written = None, []
-            if isinstance(op, Reset):
-                tally = (client, place(client, op.at, op.counter))
-                if machine.pending[tally] != before.pending[tally]:
-                    return False
-            if isinstance(op, Read | Clear):
-                read = place(client, op.at, op.buffer)
-            if isinstance(op, Write | Clear):
-                written = [place(client, op.at, op.buffer)]
-            if isinstance(op, Send) and op.source is not None:
-                read = place(client, op.from_, op.source)
-            if isinstance(op, Send) and op.buffer is not None:
-                written = [(to, op.buffer) for to in op.destinations]
-            if isinstance(op, Post):
-                written = [(op.to, op.buffer)]
-            for buffer in written:
+        for op in machine.wiring.round_of(client) if steps else ():
+            tally = (client, (op.at, op.tally or ""))
+            if op.resets and machine.pending[tally] != before.pending[tally]:
+                return False
+            for buffer in op.written:
                 paces.setdefault(buffer, set()).add(steps)
-            if read is not None:
-                lag = getattr(op, "lag", 0) or 0
-                if read in machine.underway or before.position[client][0] < lag:
+            if read := op.read:
+                if read in machine.underway or before.position[client][0] < op.lag:
                     return False
                 writers = machine.wiring.writers[read]
-                paces.setdefault(read, set()).update({steps}, (advance[w.client] for w in writers))
+                paces.setdefault(read, set()).update(
+                    {steps}, (advance[w.op.client] for w in writers)
+                )
     if any(len(steps) > 1 for steps in paces.values()):
         return False
     # A label that stands still only falls further behind the accesses that have just passed it.

@@ -8,8 +8,8 @@ from tallyproof.base.deadline import Deadline
 from tallyproof.counterexample.loops import Pass, skip_passes
 from tallyproof.machine.deadlock import stuck_clients
 from tallyproof.machine.interpreter import Copy, Instance, Machine, NotEnabled, Tally
-from tallyproof.machine.wiring import Place, place
-from tallyproof.table import Op, Post, Send, Table, Wait, polls
+from tallyproof.table import Table
+from tallyproof.table.effects import Effects, Place
 from tallyproof.table.events import Event, Move, Repeat, Run
 
 MAX_PLAIN_PASSES = 20_000  # of a loop that cannot be skipped through
@@ -61,21 +61,19 @@ class Replay(Machine):
     def _run_one(self, client: str) -> None:
         step, index = self.position[client]
         op = self.op_at(client, step, index)
-        while client in self.fifos and polls(op):
+        while client in self.fifos and op.polls:
             self.pop(*self.fifos[client][0])
-        if type(op) is Send:
-            packets = self.left.get(client, op.packets)
-            self.inject(client, op, packets)
-            if op.source is not None:
-                for to in op.destinations:
-                    self.fetch((client, step, index, to), packets)
-            for to in op.destinations:
+        if op.posts:
+            self.choose(op, 0)
+        elif op.injects:
+            packets = self.left.get(client, op.amount)
+            self.inject(op, packets)
+            for to in op.to if op.reads is not None else ():
+                self.fetch((client, step, index, to), packets)
+            for to in op.to:
                 self.deliver((client, step, index, to), packets)
-        elif isinstance(op, Post):
-            self.choose(client, op, 0)
         else:
-            assert not isinstance(op, Send)
-            self.complete(client, op)
+            self.complete(op)
 
     def _repeat(self, loop: Repeat, outer_shift: dict[str, int]) -> None:
         origin = dict(self.position)
@@ -100,8 +98,7 @@ class Replay(Machine):
 
     def run_until_stuck(self) -> list[str]:
         """Let everything run for a while; return the clients that are then stuck for good."""
-        size = sum(len(step) for client in self.table.clients.values() for step in client.steps)
-        for _ in range(min(MAX_SETTLING_ROUNDS, 2 + MAX_SETTLING_OPS // size)):
+        for _ in range(min(MAX_SETTLING_ROUNDS, 2 + MAX_SETTLING_OPS // self.table.operations)):
             if stuck := stuck_clients(self):
                 return stuck
             played = len(self.played)
@@ -124,26 +121,25 @@ class Replay(Machine):
         while self.position[client][0] < end:
             self.deadline.remaining()
             op, here = self.next_op(client), self.position[client]
-            if client in self.fifos and polls(op):
+            if client in self.fifos and op.polls:
                 key, count = self.fifos[client][0]
                 self.play([Event("pop", *key, count=count)])
-            elif isinstance(op, Post) and client not in self.left:
+            elif (left := self.left_to_inject(op)) is None:
                 self.play([Event("choose", client, *here, count=0)])
-            elif self.obstacle(client, op) is not None:
+            elif self.obstacle(op) is not None:
                 return
-            elif isinstance(op, Send | Post):
-                count = self.left.get(client, op.packets if isinstance(op, Send) else 0)
-                self.play([Event("inject", client, *here, count=count)])
+            elif op.injects:
+                self.play([Event("inject", client, *here, count=left)])
             else:
                 self.play(self.client_actions(client))
 
     # The interpreter's actions, with a record kept.
 
-    def complete(self, client: str, op: Op) -> None:
+    def complete(self, op: Effects) -> None:
+        client = op.client
         self.acting = instance = (client, *self.position[client])
-        super().complete(client, op)
-        if type(op) is Wait:
-            counter = place(client, op.at, op.counter)
+        super().complete(op)
+        if counter := op.awaited:
             landed = len(self.landings[counter])
             new = range(self._seen.get((client, counter), 0), landed)
             self._seen[client, counter] = landed

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tallyproof.base.text import printable as printable
+from tallyproof.base.text import printable
 from tallyproof.result import Link, Result
 
 MARKS = {"cause": "", "late": "LATE", "violation": "FAILS", "stuck": "STUCK"}

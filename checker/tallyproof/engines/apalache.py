@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import msgspec
 
 from tallyproof.counterexample import confirm
-from tallyproof.engines.instance import ROOT, Instance, operation_count
+from tallyproof.engines.instance import ROOT, Instance, too_large
 from tallyproof.errors import InputError, ToolError
 from tallyproof.result import Result
-from tallyproof.table import Op, Post, Send, Table, op_name, polls
+from tallyproof.table import Table, op_name
 from tallyproof.table.codec import digest
+from tallyproof.table.effects import Effects, all_effects
 from tallyproof.tools.apalache import ApalacheOutcome, run_apalache
 
 MAX_OPERATIONS = 1_000  # in a round; every step of the search encodes all of them
@@ -20,10 +21,7 @@ def check(table: Table, depth: int, timeout: float | None = None) -> Result:
     """Violated if some execution of up to `depth` actions shows it; otherwise unknown."""
     if not 0 <= depth <= MAX_DEPTH:
         raise InputError(f"the depth must be from 0 to {MAX_DEPTH:,}, not {depth}")
-    if (operations := operation_count(table)) > MAX_OPERATIONS:
-        message = f"{operations:,} operations a round are too many for Apalache"
-        result = Result(verdict="unknown", message=message, bound={"operations": MAX_OPERATIONS})
-    else:
+    if (result := too_large(table, "Apalache", MAX_OPERATIONS)) is None:
         instance = Instance(table)
         outcome = run_apalache(
             instance.modules("APMachine", _next_for(table)),
@@ -55,21 +53,17 @@ def judge(instance: Instance, depth: int, outcome: ApalacheOutcome) -> Result:
 def _next_for(table: Table) -> str:
     """Next without the actions that no operation here enables: Apalache pays for each at every
     step, enabled or not."""
-    steps = (ops for client in table.clients.values() for ops in client.steps)
-    actions = sorted({action for ops in steps for op in ops for action in _actions(op)})
+    actions = sorted({action for op in all_effects(table) for action in _actions(op)})
     disjunction = " \\/ ".join(f"({action})" for action in actions)
     return f'TableNext == violation = "none" /\\ \\E c \\in Active : {disjunction}'
 
 
-def _actions(op: Op) -> Iterator[str]:
-    if polls(op):
+def _actions(op: Effects) -> Iterator[str]:
+    yield "Inject(c)" if op.injects else f"{op_name(op.op).title()}(c)"
+    if op.polls:
         yield "Pop(c)"
-    if isinstance(op, Send):
-        yield from ("Inject(c)", r"\E p \in InFlight(c) : Land(p)")
-        if op.source is not None:
-            yield r"\E p \in InFlight(c) : Fetch(p)"
-    elif isinstance(op, Post):
-        yield from (r"\E n \in Bursts : Choose(c, n)", "Inject(c)")
-        yield r"\E p \in InFlight(c) : Enqueue(p)"
-    else:
-        yield f"{op_name(op).title()}(c)"
+    if op.posts:
+        yield r"\E n \in Bursts : Choose(c, n)"
+    if op.injects:
+        for action in ["Enqueue" if op.posts else "Land"] + ["Fetch"] * (op.reads is not None):
+            yield rf"\E p \in InFlight(c) : {action}(p)"

@@ -2,24 +2,22 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Any
 
 from tallyproof.resources import bundled
-from tallyproof.table import Clear, Op, Post, Read, Reset, Send, Table, Wait, Write, op_name, polls
+from tallyproof.result import Result
+from tallyproof.table import Table, op_name
 from tallyproof.table.events import Event
+from tallyproof.table.flat import Flat
+from tallyproof.table.kinds import VIOLATIONS
 from tallyproof.tools.tlc import read_modules
 
 ROOT = "Instance"
 MAX_OPERATIONS = 100_000  # in a round; TLC takes minutes just to parse more
 HUGE = 2**28  # TLC's integers have 32 bits, so greater numbers are cut to this
-VIOLATIONS = (
-    "NoPrematureRead",
-    "NoOverwrite",
-    "NoStaleWrite",
-    "NoLostCount",
-    "NoCounterOverflow",
-    "NoDeadlock",
-)
+INVARIANTS = [f"No{kind.title().replace('-', '')}" for kind in VIOLATIONS if kind != "wrong-result"]
+
 _TYPES = {
     "Period": "Int",
     "Program": "Seq(Seq($op))",
@@ -39,8 +37,11 @@ Op(kind, phase, b, k, count, lag, ordered, accumulate, polls, copies) ==
 """
 
 
-def operation_count(table: Table) -> int:
-    return sum(len(ops) for client in table.clients.values() for ops in client.steps)
+def too_large(table: Table, tool: str, most: int) -> Result | None:
+    if table.operations <= most:
+        return None
+    message = f"{table.operations:,} operations a round are too many for {tool}"
+    return Result(verdict="unknown", message=message, bound={"operations": most})
 
 
 def tla_tuple(items: Iterable[object], separator: str = ", ") -> str:
@@ -52,17 +53,9 @@ class Instance:
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        self.period = table.period
-        self.names = list(table.clients)
-        self.numbers = {name: number for number, name in enumerate(self.names, 1)}
-        # For each client, the phase and index of each operation of its round.
-        self.places = {
-            name: [(phase, i) for phase, ops in enumerate(client.steps) for i in range(len(ops))]
-            for name, client in table.clients.items()
-        }
+        self.flat = Flat(table)
+        self.numbers = {name: number for number, name in enumerate(table.clients, 1)}
         self.exact = True  # whether every count, lag and start value fits
-        self._buffers: dict[tuple[str, str], int] = {}
-        self._counters: dict[tuple[str, str], int] = {}
         self._values = self._encode()
 
     def modules(self, extends: str, definitions: str = "", **more: str) -> dict[str, str]:
@@ -93,78 +86,49 @@ class Instance:
 
         A packet that carries no round is taken to be the oldest of its like in flight.
         """
-        events = []
-        injected: dict[tuple[str, int, str], deque[int]] = defaultdict(deque)
+        flat, events = self.flat, []
+        injected: dict[tuple[int, str], deque[int]] = defaultdict(deque)
         for record in records:
-            client = self.names[record["client"] - 1]
-            phase, index = self.places[client][record["op"] - 1]
-            op = self.table.clients[client].steps[phase][index]
-            to = self.names[record["to"] - 1] if record["to"] else None
-            round_ = record["round"]
-            if record["action"] == "inject" and isinstance(op, Send):
-                for destination in op.destinations:
-                    injected[client, record["op"], destination].append(round_)
+            op = flat.first_op[record["client"] - 1] + record["op"] - 1
+            client, phase, index = flat.locate(op)
+            to, round_ = flat.names[record["to"] - 1] if record["to"] else None, record["round"]
+            if record["action"] == "inject":
+                for destination in flat.effects(op).to:
+                    injected[op, destination].append(round_)
             elif to is not None and round_ < 0:
-                round_ = injected[client, record["op"], to].popleft()
-            step = round_ * self.period + phase
+                round_ = injected[op, to].popleft()
+            step = round_ * flat.period + phase
             events.append(Event(record["action"], client, step, index, to, record["count"]))
         return events
 
     def _encode(self) -> dict[str, str]:
-        clients = self.table.clients
-        programs = [
-            tla_tuple(
-                (self._op(name, phase, op) for phase, ops in enumerate(c.steps) for op in ops),
-                ",\n    ",
-            )
-            for name, c in clients.items()
-        ]
+        flat, table = self.flat, self.table
+        rounds = (map(self._op, range(*ends)) for ends in pairwise(flat.first_op.tolist()))
         # A smaller capacity or depth proves no less: the bounds stop a search far below HUGE.
-        capacity = min(self.table.counter_capacity, 2 * HUGE)
-        starts = [clients[owner].start.get(name, 0) for owner, name in self._counters]
-        overfull = self.table.counter_capacity + 1
+        capacity, overfull = min(table.counter_capacity, 2 * HUGE), table.counter_capacity + 1
+        starts = (capacity + 1 if n >= overfull else self._fit(n) for n in flat.starts.tolist())
         return {
-            "Period": str(self.period),
-            "Program": tla_tuple(programs, ",\n  "),
-            "Start": tla_tuple(capacity + 1 if n >= overfull else self._fit(n) for n in starts),
+            "Period": str(flat.period),
+            "Program": tla_tuple((tla_tuple(ops, ",\n    ") for ops in rounds), ",\n  "),
+            "Start": tla_tuple(starts),
             "Capacity": str(capacity),
-            "Depth": tla_tuple(min(c.fifo or 0, HUGE) for c in clients.values()),
-            "Backpressure": f'"{self.table.backpressure}"',
+            "Depth": tla_tuple(flat.depths.clip(max=HUGE)),
+            "Backpressure": f'"{table.backpressure}"',
         }
 
-    def _op(self, client: str, phase: int, op: Op) -> str:
-        buffer = counter = lag = 0
-        count, copies = 1, []
-        if isinstance(op, Read | Write | Clear):
-            buffer = _number(self._buffers, client if op.at is None else op.at, op.buffer)
-            lag = 0 if isinstance(op, Write) else op.lag
-        elif isinstance(op, Wait | Reset):
-            counter = _number(self._counters, client if op.at is None else op.at, op.counter)
-            count = op.count if isinstance(op, Wait) else 1
-        elif isinstance(op, Send):
-            origin = client if op.from_ is None else op.from_
-            buffer = _number(self._buffers, origin, op.source)
-            counter = _number(self._counters, origin, op.done)
-            count, lag = op.packets, op.lag or 0
-            copies = [self._copy(to, op.buffer, op.counter) for to in op.destinations]
-        elif isinstance(op, Post):
-            count, copies = op.max, [self._copy(op.to, op.buffer, None)]
-        ordered = isinstance(op, Send | Post) and op.ordered
-        accumulate = isinstance(op, Send | Write) and op.accumulate
-        numbers = (phase, buffer, counter, self._fit(count), self._fit(lag))
-        fields = ",".join(
-            str(value).upper() for value in (*numbers, ordered, accumulate, polls(op))
+    def _op(self, number: int) -> str:
+        """TLA+ numbers from 1, and has 0 for none."""
+        ops, copies, op = self.flat.ops, self.flat.copies, self.flat.effects(number)
+        buffer = max(ops.read[number], ops.stored[number]) + 1
+        counter = max(ops.counter[number], ops.done[number]) + 1
+        fields = [ops.step[number], buffer, counter, self._fit(op.amount), self._fit(op.lag)]
+        fields += [op.ordered, op.sort == "accumulating", op.polls]
+        sent = (
+            f"To({copies.to[copy] + 1},{copies.buffer[copy] + 1},{copies.counter[copy] + 1})"
+            for copy in range(ops.first_copy[number], ops.first_copy[number + 1])
         )
-        return f'Op("{op_name(op)}",{fields},{{{",".join(copies)}}})'
-
-    def _copy(self, to: str, buffer: str | None, counter: str | None) -> str:
-        changes = _number(self._buffers, to, buffer), _number(self._counters, to, counter)
-        return f"To({self.numbers[to]},{changes[0]},{changes[1]})"
+        return f'Op("{op_name(op.op)}",{",".join(map(str, fields)).upper()},{{{",".join(sent)}}})'
 
     def _fit(self, number: int) -> int:
         self.exact &= number <= HUGE
         return min(number, HUGE)
-
-
-def _number(numbers: dict[tuple[str, str], int], owner: str, name: str | None) -> int:
-    return 0 if name is None else numbers.setdefault((owner, name), len(numbers) + 1)

@@ -8,17 +8,12 @@ from typing import Any
 import msgspec
 
 from tallyproof.counterexample import confirm
-from tallyproof.engines.instance import (
-    MAX_OPERATIONS,
-    ROOT,
-    VIOLATIONS,
-    Instance,
-    operation_count,
-)
+from tallyproof.engines.instance import INVARIANTS, MAX_OPERATIONS, ROOT, Instance, too_large
 from tallyproof.errors import ToolError
 from tallyproof.result import Result
-from tallyproof.table import Post, Send, Table
+from tallyproof.table import Table
 from tallyproof.table.codec import digest
+from tallyproof.table.flat import Flat
 from tallyproof.tools.tlc import run_tlc
 from tallyproof.tools.tlc_output import TlcOutcome
 
@@ -29,34 +24,19 @@ _MAX_BURST = 1024  # the most packets of one operation that the first bounds mak
 _FEW_OPERATIONS = 20  # such a search is likely to end before an optimising compiler pays
 _NO_LIMIT = 2**31 - 1
 SEARCH_BOUNDS = {"packets": 8, "backlog": _NO_LIMIT, "states": 20_000}
-_BOUND_OF = {
-    "WithinDrift": "drift",
-    "WithinPackets": "packets",
-    "WithinBacklog": "backlog",
-    "WithinStates": "states",
-}
+_BOUND_OF = {f"Within{name.title()}": name for name in ("drift", "packets", "backlog", "states")}
 _FIELD = re.compile(r'(\w+) \|->\s+(?:"(\w+)"|(-?\d+))')
 
 
 def check(table: Table, timeout: float | None = None) -> Result:
     """Proved if a search ends without reaching a bound; violated if its trace replays."""
-    if (operations := operation_count(table)) > MAX_OPERATIONS:
-        message = f"{operations:,} operations a round are too many for TLC"
-        result = Result(verdict="unknown", message=message, bound={"operations": MAX_OPERATIONS})
-    else:
-        result = _Search(table, timeout).conclude()
+    result = too_large(table, "TLC", MAX_OPERATIONS) or _Search(table, timeout).conclude()
     return msgspec.structs.replace(result, digest=digest(table))
 
 
-def first_bounds(table: Table) -> dict[str, int]:
+def first_bounds(flat: Flat) -> dict[str, int]:
     """Bounds with room for the table's longest burst and for a few rounds of its traffic."""
-    bursts = [
-        min(op.packets if isinstance(op, Send) else op.max, _MAX_BURST)
-        for client in table.clients.values()
-        for ops in client.steps
-        for op in ops
-        if isinstance(op, Send | Post)
-    ]
+    bursts = flat.ops.amount[flat.ops.injects].clip(max=_MAX_BURST).tolist()
     backlog = min(4 * sum(bursts) + 8, _NO_LIMIT // max(GROWTH))
     return {"drift": 8, "packets": 2 * max(bursts, default=0) + 6, "backlog": backlog}
 
@@ -68,16 +48,15 @@ class _Search:
         self.deadline = None if timeout is None else time.monotonic() + timeout
 
     def conclude(self) -> Result:
-        first = first_bounds(self.instance.table)
+        first = first_bounds(self.instance.flat)
         bounds = {**first, "states": FIRST_STATES if self.deadline is None else _NO_LIMIT}
         outcome = self._run(bounds)
         if _may_grow(outcome):
             # One client that runs away can hide a violation that lies deeper.
             held_back = self._run(
-                {**first, **SEARCH_BOUNDS},
-                constraints=("WithinDrift", "WithinPackets"),
+                {**first, **SEARCH_BOUNDS}, constraints=("WithinDrift", "WithinPackets")
             )
-            if held_back.violated in VIOLATIONS:
+            if held_back.violated in INVARIANTS:
                 outcome = held_back
         for factor in GROWTH:
             if _may_grow(outcome):
@@ -95,19 +74,19 @@ class _Search:
             "SPECIFICATION Spec",
             "VIEW Wrapped",
             "CHECK_DEADLOCK FALSE",
-            *(f"INVARIANT {name}" for name in (*VIOLATIONS, *_BOUND_OF) if name not in constraints),
+            *(f"INVARIANT {name}" for name in (*INVARIANTS, *_BOUND_OF) if name not in constraints),
             *(f"CONSTRAINT {name}" for name in constraints),
         )
         timeout = None if self.deadline is None else max(self.deadline - time.monotonic(), 0)
         modules = self.instance.modules("MCMachine")
-        short = operation_count(self.instance.table) <= _FEW_OPERATIONS
+        short = self.instance.flat.size <= _FEW_OPERATIONS
         outcome = run_tlc(modules, ROOT, config, timeout=timeout, short=short)
         if outcome.status not in ("passed", "invariant", "timeout"):
             raise ToolError(outcome.message)
         return outcome
 
     def _judge(self, outcome: TlcOutcome, bounds: dict[str, int]) -> Result:
-        if outcome.violated in VIOLATIONS:
+        if outcome.violated in INVARIANTS:
             events = self.instance.events(_record(state["event"]) for state in outcome.trace[1:])
             return confirm(self.instance.table, events, evidence=("tlc",))
         if outcome.status == "timeout":

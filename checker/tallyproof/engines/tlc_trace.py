@@ -8,22 +8,15 @@ from typing import Literal, cast
 
 import msgspec
 
-from tallyproof.engines.instance import (
-    HUGE,
-    MAX_OPERATIONS,
-    ROOT,
-    Instance,
-    operation_count,
-    tla_tuple,
-)
+from tallyproof.engines.instance import HUGE, MAX_OPERATIONS, ROOT, Instance, tla_tuple
 from tallyproof.errors import ToolError
 from tallyproof.result import Kind
-from tallyproof.table import Send, Table
+from tallyproof.table import Table
 from tallyproof.table.events import Event
+from tallyproof.table.kinds import TRAVELS
 from tallyproof.tools.tlc import run_tlc
 
 MAX_ACTIONS = 1_000_000
-_ON_PACKETS = ("fetch", "land", "enqueue", "pop")
 _NO_ACTION = '<<"none",0,0,0,0,1>>'
 _VIOLATED = re.compile(r'<<"violated", "([a-z-]+)">>')
 
@@ -35,12 +28,11 @@ class TraceAnswer(msgspec.Struct, frozen=True, kw_only=True):
     message: str
     index: int | None = None  # of the first bad event; None if the start counts overflow
     kind: Kind | None = None
-    in_flight: int | None = None  # copies in the network at the end of an accepted trace
 
 
 def check_trace(table: Table, events: Sequence[Event], timeout: float | None = None) -> TraceAnswer:
     """Whether `events` are an execution of the machine, from its start, with no violation."""
-    if operation_count(table) > MAX_OPERATIONS:
+    if table.operations > MAX_OPERATIONS:
         message = f"TLC takes tables of up to {MAX_OPERATIONS:,} operations a round"
         return TraceAnswer(status="unknown", message=message)
     instance = Instance(table)
@@ -79,37 +71,25 @@ def check_trace(table: Table, events: Sequence[Event], timeout: float | None = N
     if f'<<"accepted", {len(events)}>>' not in outcome.printed:
         raise ToolError("TLC ended without a word on the trace")
     message = f"TLC followed all {len(events):,} events"
-    return TraceAnswer(status="accepted", message=message, in_flight=_in_flight(table, events))
+    return TraceAnswer(status="accepted", message=message)
 
 
 def _actions(event: Event) -> int:
-    repeats = event.event == "inject" or event.event in _ON_PACKETS
+    repeats = event.event == "inject" or event.event in TRAVELS
     return max(event.count, 1) if repeats else 1
 
 
 def _entry(instance: Instance, event: Event) -> str:
     """The event as TLA+. One that names nothing in the table becomes one that nothing matches."""
-    round_, phase = divmod(event.step, instance.period)
-    places = instance.places.get(event.client, [])
-    op = bisect_left(places, (phase, event.op))
+    round_, phase = divmod(event.step, instance.flat.period)
+    steps = instance.table.clients[event.client].steps if event.client in instance.numbers else []
     to = 0
-    if event.event in _ON_PACKETS and event.to is not None:
+    if event.event in TRAVELS and event.to is not None:
         to = instance.numbers.get(event.to, 0)
     counted = (
         0 <= event.count <= HUGE if event.event == "choose" else event.count == _actions(event)
     )
-    if places[op : op + 1] != [(phase, event.op)] or not counted or not 0 <= round_ <= HUGE:
+    if not (any(steps) and 0 <= event.op < len(steps[phase]) and counted and 0 <= round_ <= HUGE):
         return _NO_ACTION
-    client = instance.numbers[event.client]
+    client, op = instance.numbers[event.client], sum(map(len, steps[:phase])) + event.op
     return f'<<"{event.event}",{client},{round_},{op + 1},{to},{event.count}>>'
-
-
-def _in_flight(table: Table, events: Sequence[Event]) -> int:
-    copies, period = 0, table.period
-    for event in events:
-        if event.event == "inject":
-            op = table.clients[event.client].steps[event.step % period][event.op]
-            copies += event.count * (len(op.destinations) if isinstance(op, Send) else 1)
-        elif event.event in ("land", "enqueue"):
-            copies -= event.count
-    return copies

@@ -1,23 +1,18 @@
 """schedule.c: the table as constant arrays of the types in runtime/tp_schedule.h."""
 
-from typing import NamedTuple
-
 from tallyproof.errors import InputError
-from tallyproof.generator.c_operations import Program
+from tallyproof.generator.c_operations import Operations
+from tallyproof.generator.c_places import Places
 from tallyproof.generator.c_text import array, identifier, number_lines, string
-from tallyproof.generator.places import Places
-from tallyproof.layout.memory import Layout
-from tallyproof.table import Table
+from tallyproof.generator.lowering import Lowering
 
 
-class Schedule(NamedTuple):
-    text: str
-    hooks: dict[str, bool]  # each function that the kernel must define, and whether a post calls it
-
-
-def schedule_source(table: Table, layout: Layout, digest: str, *, checked: bool) -> Schedule:
-    places = Places(table, layout)
-    program = Program(places)
+def schedule_source(
+    lowering: Lowering, digest: str, *, checked: bool
+) -> tuple[str, dict[str, bool]]:
+    """The text, and each function that the kernel must define with whether a post calls it."""
+    table, places = lowering.table, Places(lowering)
+    program = Operations(places)
     hooks = _hook_functions(program)
     torus = table.hardware.torus if table.hardware else ()
     clients, islands = places.client_rows(program.first_step, program.output_bytes)
@@ -45,7 +40,7 @@ def schedule_source(table: Table, layout: Layout, digest: str, *, checked: bool)
         ("tp_tally tallies", tallies.lines, "counter, waiting client"),
         ("tp_call_site calls", program.calls.lines, "hook, args, inputs, outputs"),
         ("tp_callback hooks", [f"{function}," for function in hooks], "The kernel's functions"),
-        ("int64_t args", number_lines(program.args), "The arguments of calls"),
+        ("int64_t args", program.args.lines, "The arguments of calls"),
         ("tp_call_input inputs", program.inputs.lines, "buffer, lag"),
         ("tp_call_output outputs", program.outputs.lines, "offset, bytes"),
         ("char *const texts", texts, "Names and source lines"),
@@ -75,10 +70,10 @@ def schedule_source(table: Table, layout: Layout, digest: str, *, checked: bool)
     parts.append("\nconst tp_schedule tp_table = {\n")
     parts += [f"    .{field} = {value},\n" for field, value in fields.items()]
     parts.append("};\n")
-    return Schedule("".join(parts), hooks)
+    return "".join(parts), hooks
 
 
-def _hook_functions(program: Program) -> dict[str, bool]:
+def _hook_functions(program: Operations) -> dict[str, bool]:
     named: dict[str, str] = {}
     for hook in program.hooks:
         function = f"tp_hook_{identifier(hook)}"

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 _PLAIN_STRING = re.compile(r"[ !#->@-\[\]-~]*")  # printable, less quote, trigraph and backslash
 _UNSAFE_IN_COMMENT = re.compile(r"[^ -~]|[*?\\]")
@@ -64,14 +64,24 @@ def array(declaration: str, lines: Sequence[str], about: str) -> str:
 class Rows:
     """The entries of an array of structs, each with its index in a comment."""
 
-    def __init__(self, *, placeholder: bool = True) -> None:
+    def __init__(self, *, placeholder: bool = True, braces: bool = True) -> None:
         self.lines: list[str] = ["{0},"] if placeholder else []
+        self._form = "{{{}}}" if braces else "{}"
+        self.add_once, self._run = cache(self.add), cache(self.append)
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def add(self, fields: str, note: str = "") -> int:
+    def add(self, fields: object, note: str = "") -> int:
         """Append an entry and return its index. `note` must be fit for a comment."""
         index = len(self.lines)
-        self.lines.append(f"{{{fields}}}, /* {index}{': ' if note else ''}{note} */")
+        self.lines.append(f"{self._form.format(fields)}, /* {index}{': ' if note else ''}{note} */")
         return index
+
+    def append(self, entries: Sequence[object]) -> str:
+        """Add entries, and return their `tp_range`."""
+        return f"{{{min(map(self.add, entries), default=0)}, {len(entries)}}}"
+
+    def run(self, entries: Sequence[object]) -> str:
+        """`append`, unless the same entries were added this way before."""
+        return self._run(tuple(entries))

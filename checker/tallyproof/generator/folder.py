@@ -8,7 +8,6 @@ import contextlib
 import fcntl
 import hashlib
 import os
-import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -17,6 +16,7 @@ from typing import Literal
 
 import msgspec
 
+from tallyproof.base.process import uninterrupted
 from tallyproof.errors import InputError
 
 MANIFEST = "manifest.json"
@@ -134,7 +134,7 @@ def _exchange(folder: Path, changed: dict[str, bytes], obsolete: list[str]) -> N
     with tempfile.TemporaryDirectory(prefix=".generating-", dir=folder) as aside:
         for index, content in enumerate(changed.values()):
             Path(aside, f"new{index}").write_bytes(content)
-        with _uninterrupted(), contextlib.ExitStack() as undo:
+        with uninterrupted(), contextlib.ExitStack() as undo:
             for index, name in enumerate([*changed, *obsolete]):
                 path, old = folder / name, Path(aside, f"old{index}")
                 _make_folder(path.parent, undo)
@@ -145,17 +145,3 @@ def _exchange(folder: Path, changed: dict[str, bytes], obsolete: list[str]) -> N
                     Path(aside, f"new{index}").rename(path)
                     undo.callback(_quietly, path.unlink)
             undo.pop_all()
-
-
-@contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Put off Ctrl-C and its like. A mask would not do: another thread could take the signal."""
-    caught: list[int] = []
-    with contextlib.ExitStack() as restore:
-        with contextlib.suppress(ValueError):  # only the main thread has handlers
-            for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
-                before = signal.signal(number, lambda number, _: caught.append(number))
-                restore.callback(signal.signal, number, before)
-        yield
-    for signal_number in caught:
-        signal.raise_signal(signal_number)

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from tallyproof import __version__
 from tallyproof.generator.c_schedule import schedule_source
 from tallyproof.generator.c_text import block_comment, comment_text
+from tallyproof.generator.enums import c_header
+from tallyproof.generator.hardware.export import export_tables
 from tallyproof.generator.kernel import EMPTY, kernel_files
-from tallyproof.layout.memory import Layout
+from tallyproof.generator.lowering import Lowering
 from tallyproof.table import Table
 from tallyproof.table.schema import Kernel
 
@@ -32,23 +34,21 @@ def project_files(
     table: Table, origin: Origin, progress: Callable[[str], None] = lambda _: None
 ) -> dict[str, bytes]:
     """The C and the hardware's tables, by relative path."""
-    from tallyproof.generator.hardware.export import export_tables
-
     progress("laying out memory")
-    layout = Layout(table)
+    lowering = Lowering(table)
     progress("exporting tables")
-    tables = export_tables(table, layout, digest=origin.digest, notice=origin.notice)
+    tables = export_tables(table, lowering, digest=origin.digest, notice=origin.notice)
     progress("generating C")
-    return c_files(table, layout, origin) | tables
+    return c_files(lowering, origin) | tables
 
 
-def c_files(table: Table, layout: Layout, origin: Origin) -> dict[str, bytes]:
+def c_files(lowering: Lowering, origin: Origin) -> dict[str, bytes]:
     """The schedule, the runtime, the kernel and the Makefile, by relative path."""
-    kernel = table.kernel or Kernel()
-    schedule = schedule_source(table, layout, origin.digest, checked=origin.checked)
+    table, kernel = lowering.table, lowering.table.kernel or Kernel()
+    schedule, hooks = schedule_source(lowering, origin.digest, checked=origin.checked)
     about = block_comment(table.description.splitlines()) if table.description else ""
-    sources = {"schedule.c": about + schedule.text}
-    for name, text in kernel_files(kernel, schedule.hooks).items():
+    sources = {"schedule.c": about + schedule, "runtime/tp_kinds.h": c_header()}
+    for name, text in kernel_files(kernel, hooks).items():
         sources[f"kernel/{name}"] = text
     for entry in sorted((_TEMPLATES / "runtime").iterdir(), key=lambda entry: entry.name):
         if entry.name.endswith((".c", ".h")):

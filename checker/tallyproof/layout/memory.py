@@ -13,11 +13,11 @@ from typing import Literal
 import msgspec
 
 from tallyproof.layout.uniform import Spaces, connected, round_up
-from tallyproof.table import Clear, Op, Post, Read, Reset, Send, Table, Wait, Write
-from tallyproof.table.phases import distinct_steps, phases_in
+from tallyproof.table import Op, Table
+from tallyproof.table.effects import Effects, Place, effects
+from tallyproof.table.phases import distinct_steps
 
 ALIGNMENT = 8  # of every buffer, in bytes
-Place = tuple[str, str]  # a client, and the name of one of its buffers or counters
 
 
 class Slot(msgspec.Struct, gc=False):
@@ -26,15 +26,21 @@ class Slot(msgspec.Struct, gc=False):
     Packet or message k starts at `offset + k * op.bytes`.
     """
 
-    writer: str
-    op: Send | Write | Post
+    op: Effects
     phases: int  # bit p is set if the operation runs in the steps t with t mod P = p
     offset: int  # from the start of the buffer
-    size: int
 
     @property
-    def accumulates(self) -> bool:
-        return not isinstance(self.op, Post) and self.op.accumulate
+    def size(self) -> int:
+        return self.op.bytes * max(self.op.amount, 1)
+
+
+class Placed(msgspec.Struct, gc=False, eq=False):
+    """An operation with its slot at each receiver. The steps that have it share this object."""
+
+    op: Effects
+    slots: list[Slot]
+    phases: int = 0
 
 
 class Buffer(msgspec.Struct, gc=False):
@@ -43,10 +49,6 @@ class Buffer(msgspec.Struct, gc=False):
     address: int = 0  # in its unit's memory
     size: int = 0
     slots: list[Slot] = []
-
-    def slots_in(self, phase: int) -> list[Slot]:
-        """The slots that are written in one step of the round."""
-        return [slot for slot in self.slots if slot.phases >> phase & 1]
 
 
 class Counter(msgspec.Struct, gc=False):
@@ -82,103 +84,66 @@ class Layout:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.units: list[Unit] = []
-        self.unit_of: dict[str, int] = {}  # client -> index in `units`
+        self.unit_of = dict(zip(table.clients, table.units(), strict=True))
         # Both by owning client and then by name, in rising order of name.
         self.buffers: dict[str, dict[str, Buffer]] = {c: defaultdict(Buffer) for c in table.clients}
         self.counters: dict[str, dict[str, Counter]] = {
             c: defaultdict(Counter) for c in table.clients
         }
-        self._slots: dict[str, list[list[tuple[Slot, ...]]]] = {}
-        self._one_address = table.hardware is not None and table.hardware.one_address
-        self._multicasts: list[tuple[Send, tuple[Slot, ...]]] = []  # those that need one address
-        for name in table.clients:
-            self._collect(name)
+        self.steps = {name: self._collect(name) for name in table.clients}  # each with its phases
+        placed = (it for steps in self.steps.values() for step, _ in steps for it in step)
+        one_address = table.hardware is not None and table.hardware.one_address
+        self._multicasts = list({it: None for it in placed if it.op.to[1:]} if one_address else ())
         self._group_units()
         self._place_slots()
         self._give_addresses()
         self._give_numbers()
 
-    def slots(self, client: str, step: int) -> list[tuple[Slot, ...]]:
-        """For each operation of a step, its slot at each destination; () if it writes nothing.
-
-        Equal steps of a client give the same list.
-        """
-        steps = self._slots[client]
-        return steps[step % len(steps)] if steps else []
-
-    def _collect(self, name: str) -> None:
-        """Note every buffer and counter that one client mentions."""
+    def _collect(self, name: str) -> list[tuple[list[Placed], int]]:
+        """A client's different steps. Notes every buffer and counter that they mention."""
         client = self.table.clients[name]
         for counter, start in client.start.items():
             self.counters[name][counter].start = start
-        made: dict[Op, list[tuple[Slot, ...]]] = {}  # a step may hold an operation more than once
-        multicasts: dict[object, tuple[Send, tuple[Slot, ...]]] = {}
-        by_phase: list[list[tuple[Slot, ...]]] = [[]] * len(client.steps)
-        for ops, phases in distinct_steps(client):
-            row: list[tuple[Slot, ...]] = []
-            seen: dict[Op, int] = {}
+        made: dict[tuple[Op, int], Placed] = {}  # a step may hold an operation more than once
+        steps = []
+        for ops, phases in distinct_steps(client) if client.active else ():
+            step, seen = [], dict[Op, int]()
             for op in ops:
-                self._mention(name, op, phases)
-                if not isinstance(op, Send | Write | Post) or op.buffer is None:
-                    row.append(())
-                    continue
-                copies = made.setdefault(op, [])
                 seen[op] = repeat = seen.get(op, -1) + 1
-                if repeat == len(copies):
-                    copies.append(self._new_slots(name, op, op.buffer))
-                slots = copies[repeat]
-                for slot in slots:
-                    slot.phases |= phases
-                row.append(slots)
-            if self._one_address:
-                multicasts.update(
-                    ((op, id(slots)), (op, slots))
-                    for op, slots in zip(ops, row, strict=True)
-                    if isinstance(op, Send) and len(op.destinations) > 1
+                placed = made.get((op, repeat)) or made.setdefault(
+                    (op, repeat), Placed(effects(op, name), [])
                 )
-            for phase in phases_in(phases):
-                by_phase[phase] = row
-        self._slots[name] = by_phase
-        self._multicasts += multicasts.values()
+                placed.phases |= phases
+                step.append(placed)
+            steps.append((step, phases))
+        for placed in made.values():
+            self._mention(placed)
+        return steps
 
-    def _new_slots(self, name: str, op: Send | Write | Post, buffer: str) -> tuple[Slot, ...]:
-        if isinstance(op, Send):
-            owners, size = op.destinations, op.bytes * op.packets
-        elif isinstance(op, Post):
-            owners, size = (op.to,), op.bytes * op.max
-        else:
-            owners, size = (owner_of(op.at, name),), op.bytes
-        slots = tuple([Slot(name, op, 0, 0, size) for _ in owners])
-        for owner, slot in zip(owners, slots, strict=True):
-            self.buffers[owner][buffer].slots.append(slot)
-        return slots
-
-    def _mention(self, name: str, op: Op, phases: int) -> None:
-        if isinstance(op, Send):
-            if op.counter is not None:
-                for owner in op.destinations:
-                    _add(self.counters[owner][op.counter].arrivals, phases, op.packets)
-            if op.source is not None:
-                owner = owner_of(op.from_, name)
-                source = self.buffers[owner][op.source]
-                source.size = max(source.size, op.bytes * op.packets)
-                if op.done is not None:
-                    copies = op.packets * len(op.destinations)
-                    _add(self.counters[owner][op.done].arrivals, phases, copies)
-        elif isinstance(op, Wait):
-            waits = self.counters[owner_of(op.at, name)][op.counter].waits
-            _add(waits.setdefault(name, {}), phases, op.count)
-        elif isinstance(op, Read | Clear):
-            self.buffers[owner_of(op.at, name)].setdefault(op.buffer, Buffer())
-        elif isinstance(op, Reset):
-            self.counters[owner_of(op.at, name)].setdefault(op.counter, Counter())
+    def _mention(self, placed: Placed) -> None:
+        op, phases = placed.op, placed.phases
+        for owner, name in op.written:
+            buffer = self.buffers[owner][name]
+            if op.sort != "zeros":
+                placed.slots.append(Slot(op, phases, 0))
+                buffer.slots.append(placed.slots[-1])
+        for owner, name in op.counted:
+            _add(self.counters[owner][name].arrivals, phases, op.amount)
+        if op.reads is not None:
+            source = self.buffers[op.at][op.reads]
+            source.size = max(source.size, op.bytes * op.amount)
+        if op.done is not None:
+            _add(self.counters[op.at][op.done].arrivals, phases, op.amount * len(op.to))
+        if op.awaited:
+            _add(
+                self.counters[op.at][op.awaited[1]].waits.setdefault(op.client, {}),
+                phases,
+                op.amount,
+            )
 
     def _group_units(self) -> None:
-        indices: dict[object, int] = {}
         for name, client in self.table.clients.items():
-            key = name if client.unit is None else (client.node, client.unit)
-            index = self.unit_of[name] = indices.setdefault(key, len(indices))
-            if index == len(self.units):
+            if (index := self.unit_of[name]) == len(self.units):
                 self.units.append(Unit(client.node, client.unit or client.role or name))
             self.units[index].clients.append(name)
             self.buffers[name] = dict(sorted(self.buffers[name].items()))
@@ -186,41 +151,39 @@ class Layout:
 
     def _place_slots(self) -> None:
         spaces = Spaces()
-        placed: set[Place] = set()
-        for op, slots in self._multicasts:
+        known: set[Place] = set()
+        for slots in (placed.slots for placed in self._multicasts):
             if slots and _fixed_offset(slots[0]) is None:
-                places = [(owner, op.buffer or "") for owner in op.destinations]
-                for place in set(places) - placed:
+                op, places = slots[0].op, slots[0].op.written
+                for place in set(places) - known:
                     for slot in self.buffers[place[0]][place[1]].slots:
                         if (offset := _fixed_offset(slot)) is not None:
                             spaces.take(place, offset, slot.size, slot.phases)
-                    placed.add(place)
+                    known.add(place)
                 size, phases = slots[0].size, slots[0].phases
                 offset = spaces.first_fit(places, size, gcd(op.bytes, ALIGNMENT), phases)
                 for slot in slots:
                     slot.offset = offset
-        shared = {id(slot) for _, slots in self._multicasts for slot in slots}
+        shared = {id(slot) for placed in self._multicasts for slot in placed.slots}
         for buffers in self.buffers.values():
             for buffer in buffers.values():
                 buffer.size = max(buffer.size, _place(buffer.slots, shared))
 
-    def _groups(self, key: Literal["buffer", "counter"]) -> Iterator[tuple[list[Place], list[int]]]:
+    def _groups(
+        self, key: Literal["written", "counted"]
+    ) -> Iterator[tuple[list[Place], list[int]]]:
         """What multicasts tie to one address or number, with the units that it is in.
 
         Two of a unit cannot have the same; they are left apart, for the export to refuse.
         """
-        for group in connected(
-            [(owner, name) for owner in op.destinations]
-            for op, _ in self._multicasts
-            if (name := getattr(op, key)) is not None
-        ):
+        for group in connected(filter(None, (getattr(it.op, key) for it in self._multicasts))):
             units = [self.unit_of[owner] for owner, _ in group]
             if len(set(units)) == len(units):
                 yield group, units
 
     def _give_addresses(self) -> None:
         spaces, given = Spaces(), {}
-        for group, units in self._groups("buffer"):
+        for group, units in self._groups("written"):
             size = max(self.buffers[owner][name].size for owner, name in group)
             address = spaces.first_fit(units, size, ALIGNMENT)
             given.update(dict.fromkeys(group, address))
@@ -235,7 +198,7 @@ class Layout:
     def _give_numbers(self) -> None:
         spaces, given = Spaces(), {}
         used: dict[int, set[int]] = defaultdict(set)
-        for group, units in self._groups("counter"):
+        for group, units in self._groups("counted"):
             number = spaces.first_fit(units, 1)
             given.update(dict.fromkeys(group, number))
             for index in units:
@@ -250,8 +213,7 @@ class Layout:
 
 def _fixed_offset(slot: Slot) -> int | None:
     """The offset that the table itself settles, if it does."""
-    stated = None if isinstance(slot.op, Post) else slot.op.slot
-    return 0 if stated is None and slot.accumulates else stated
+    return 0 if slot.op.slot is None and slot.op.sort == "accumulating" else slot.op.slot
 
 
 def _place(slots: list[Slot], shared: set[int]) -> int:
@@ -271,11 +233,6 @@ def _place(slots: list[Slot], shared: set[int]) -> int:
         slot.offset = round_up(top, gcd(slot.op.bytes, ALIGNMENT)) if slot.size else top
         tops[slot.phases] = slot.offset + slot.size
     return max(tops.values(), default=0)
-
-
-def owner_of(stated: str | None, client: str) -> str:
-    """The client that an `at` or `from` means."""
-    return client if stated is None else stated
 
 
 def _add(counts: dict[int, int], phases: int, count: int) -> None:

@@ -8,8 +8,8 @@ from collections import Counter, defaultdict
 
 import msgspec
 
-from tallyproof.table import Send, Table
-from tallyproof.table.phases import distinct_steps
+from tallyproof.table import Table
+from tallyproof.table.effects import Effects, all_effects
 from tallyproof.table.torus import Node, Torus
 
 PASSES = 20  # of colouring
@@ -38,13 +38,9 @@ class Multicast:
         self._nodes = {name: client.node or () for name, client in table.clients.items()}
         self._torus = torus
         self._patterns: dict[tuple[Node, frozenset[str]], Pattern] = {}
-        for name, client in table.clients.items():
-            for ops, _ in distinct_steps(client):
-                for op in ops:
-                    if isinstance(op, Send) and len(op.destinations) > 1:
-                        key = self._key(name, op)
-                        if key not in self._patterns:
-                            self._patterns[key] = self._build(*key)
+        for op in all_effects(table):
+            if op.to[1:] and (key := self._key(op)) not in self._patterns:
+                self._patterns[key] = self._build(*key)
         self.patterns = list(self._patterns.values())
         limit = table.hardware.max_patterns if table.hardware else None
         self.numbers = _number(self.patterns, limit)  # how many are in use
@@ -54,13 +50,13 @@ class Multicast:
                 self.tables.setdefault(node, {})[pattern.number] = entry
         self.tables = dict(sorted(self.tables.items()))
 
-    def pattern(self, client: str, op: Send) -> Pattern | None:
-        """The pattern that a client's send uses; None for a unicast."""
-        return self._patterns[self._key(client, op)] if len(op.destinations) > 1 else None
+    def pattern(self, op: Effects) -> Pattern | None:
+        """The pattern that a send uses; None for a unicast."""
+        return self._patterns[self._key(op)] if op.to[1:] else None
 
-    def _key(self, client: str, op: Send) -> tuple[Node, frozenset[str]]:
+    def _key(self, op: Effects) -> tuple[Node, frozenset[str]]:
         """A fetched payload starts at the node that holds it."""
-        return self._nodes[client if op.from_ is None else op.from_], frozenset(op.destinations)
+        return self._nodes[op.at], frozenset(op.to)
 
     def _build(self, source: Node, clients: frozenset[str]) -> Pattern:
         local = defaultdict(list)

@@ -3,8 +3,7 @@
 from collections import defaultdict
 
 from tallyproof.machine.interpreter import Machine
-from tallyproof.machine.wiring import Place, place
-from tallyproof.table import Post, Send, Wait, polls
+from tallyproof.table.effects import Place
 
 
 def stuck_clients(machine: Machine) -> list[str]:
@@ -13,7 +12,7 @@ def stuck_clients(machine: Machine) -> list[str]:
     blocked = {client: None for client in machine.position if _is_blocked(machine, client)}
     if machine.jammed_by is not None and _never_pops(machine, machine.jammed_by, blocked):
         return list(blocked)
-    stuck = {client: None for client in blocked if isinstance(machine.next_op(client), Wait)}
+    stuck = {client: None for client in blocked if machine.next_op(client).awaited}
     while stuck:
         dead_lanes, arriving = _still_deliverable(machine, stuck)
         freed = [c for c in stuck if _may_pass(machine, c, stuck, dead_lanes, arriving)]
@@ -26,15 +25,15 @@ def stuck_clients(machine: Machine) -> list[str]:
 
 def _is_blocked(machine: Machine, client: str) -> bool:
     op = machine.next_op(client)
-    if isinstance(op, Post) and client not in machine.left:
+    if machine.left_to_inject(op) is None:
         return False  # it may still choose to post nothing
-    return isinstance(op, Send | Post | Wait) and machine.obstacle(client, op) is not None
+    return op.blocks != "fifo" and machine.obstacle(op) is not None  # a drain can pop
 
 
 def _never_pops(machine: Machine, owner: str, stuck: dict[str, None]) -> bool:
     if owner in stuck:
-        return not polls(machine.next_op(owner))
-    return not any(polls(op) for step in machine.table.clients[owner].steps for op in step)
+        return not machine.next_op(owner).polls
+    return not any(op.polls for op in machine.wiring.round_of(owner))
 
 
 def _still_deliverable(
@@ -46,7 +45,7 @@ def _still_deliverable(
     for (client, owner), lane in machine.lanes.items():
         room = machine.room(owner)
         for key in lane:
-            if isinstance(machine.op_at(*key[:3]), Post):
+            if machine.op_at(*key[:3]).posts:
                 room -= machine.network[key][1]
             if room < 0 and _never_pops(machine, owner, stuck):
                 dead_lanes.add((client, owner))
@@ -54,10 +53,10 @@ def _still_deliverable(
     arriving: dict[Place, int] = defaultdict(int)
     for key, (unfetched, ready) in machine.network.items():
         op = machine.op_at(*key[:3])
-        if isinstance(op, Send) and op.done is not None:
-            arriving[place(key[0], op.from_, op.done)] += unfetched
-        if isinstance(op, Send) and op.counter is not None and key not in held_up:
-            arriving[key[3], op.counter] += unfetched + ready
+        if op.done is not None:
+            arriving[op.at, op.done] += unfetched
+        if op.counts is not None and key not in held_up:
+            arriving[key[3], op.counts] += unfetched + ready
     return dead_lanes, arriving
 
 
@@ -69,9 +68,9 @@ def _may_pass(
     arriving: dict[Place, int],
 ) -> bool:
     op = machine.next_op(client)
-    assert isinstance(op, Wait)
-    counter = place(client, op.at, op.counter)
-    return machine.pending[client, counter] + arriving[counter] >= op.count or any(
+    counter = op.awaited
+    assert counter is not None
+    return machine.pending[client, counter] + arriving[counter] >= op.amount or any(
         feeder not in stuck and not (ordered and (feeder, counter[0]) in dead_lanes)
         for feeder, ordered in machine.wiring.feeders.get(counter, ())
     )

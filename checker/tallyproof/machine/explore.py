@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from tallyproof.base.deadline import Deadline
 from tallyproof.machine.interpreter import Copy, Machine, Version, Violation
-from tallyproof.machine.wiring import Place
 from tallyproof.result import Kind
-from tallyproof.table import Send, Table
+from tallyproof.table import Table
+from tallyproof.table.effects import Place, all_effects
 from tallyproof.table.events import Event
 
 MAX_IN_FLIGHT = 12  # states with more copies in the network, or
@@ -31,12 +31,7 @@ def explore(table: Table, max_states: int, deadline: Deadline | None = None) -> 
         start = Machine(table)
     except Violation as violation:
         return Exploration(1, kind=violation.kind)
-    longest_lag = max(
-        getattr(op, "lag", 0) or 0
-        for client in table.clients.values()
-        for step in client.steps
-        for op in step
-    )
+    longest_lag = max(op.lag for op in all_effects(table))
     numbers = {_signature(start, longest_lag): 0}
     reached_by: list[tuple[int, Event] | None] = [None]
     sources: dict[int, list[int]] = defaultdict(list)
@@ -103,7 +98,7 @@ def _signature(machine: Machine, longest_lag: int) -> Hashable:
 
     def bare(key: Copy) -> bool:
         op = machine.op_at(*key[:3])
-        return isinstance(op, Send) and op.buffer is None and op.source is None
+        return op.writes is None and op.reads is None
 
     def relative(key: Copy) -> Copy:
         return (key[0], key[1] % period if bare(key) else key[1] - base, key[2], key[3])

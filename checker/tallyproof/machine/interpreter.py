@@ -1,30 +1,17 @@
 """The abstract machine of docs/semantics.md, one action at a time."""
 
 import copy
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, Self, assert_never, cast
 
-from tallyproof.machine.wiring import Place, Wiring, label_offset, place
-from tallyproof.result import Kind
-from tallyproof.table import (
-    Clear,
-    Drain,
-    Op,
-    Post,
-    Read,
-    Reset,
-    Send,
-    Table,
-    Wait,
-    Write,
-    op_name,
-    polls,
-)
-from tallyproof.table.events import Action, Event
+from tallyproof.machine.wiring import Wiring
+from tallyproof.table import Table, op_name
+from tallyproof.table.effects import Effects, Place
+from tallyproof.table.events import Event
+from tallyproof.table.kinds import TRAVELS, Action, Kind
 
 Instance = tuple[str, int, int]  # client, step, index in the step
 Copy = tuple[str, int, int, str]  # the packets of one instance for one destination
 Tally = tuple[str, Place]  # a waiting client and its counter
-SomeMachine = TypeVar("SomeMachine", bound="Machine")
 
 
 class NotEnabled(Exception):
@@ -71,7 +58,7 @@ class Machine:
             if start := table.clients[counter[0]].start.get(counter[1]):
                 self._count(counter, start)
 
-    def copy(self: SomeMachine) -> SomeMachine:
+    def copy(self) -> Self:
         twin = copy.copy(self)
         twin.position, twin.left, twin.pending = {**self.position}, {**self.left}, {**self.pending}
         twin.network, twin.lanes, twin.fifos = {**self.network}, {**self.lanes}, {**self.fifos}
@@ -79,20 +66,21 @@ class Machine:
         twin.newest, twin.newest_plain = {**self.newest}, {**self.newest_plain}
         return twin
 
-    def op_at(self, client: str, step: int, index: int) -> Op:
-        return self.table.clients[client].steps[step % self.wiring.period][index]
+    def op_at(self, client: str, step: int, index: int) -> Effects:
+        return self.wiring.steps[client][step % self.wiring.period][index]
 
-    def next_op(self, client: str) -> Op:
+    def next_op(self, client: str) -> Effects:
         return self.op_at(client, *self.position[client])
 
-    def queued(self, client: str) -> int:
-        """How many messages are in the client's FIFO."""
-        return sum(count for _, count in self.fifos.get(client, ()))
+    def left_to_inject(self, op: Effects) -> int | None:
+        """At the client's next operation. None if that is a post which has yet to choose."""
+        return self.left.get(op.client, None if op.posts else op.amount)
 
     def room(self, client: str) -> int:
         """How many more messages its FIFO takes; under network backpressure the last one jams."""
         depth = self.table.clients[client].fifo or 0
-        return depth + (self.table.backpressure == "network") - self.queued(client)
+        queued = sum(count for _, count in self.fifos.get(client, ()))
+        return depth + (self.table.backpressure == "network") - queued
 
     def enabled(self) -> list[Event]:
         """Every action that can come next, a packet at a time."""
@@ -103,12 +91,12 @@ class Machine:
         step, index = self.position[client]
         op = self.op_at(client, step, index)
         events = []
-        if client in self.fifos and polls(op):
+        if client in self.fifos and op.polls:
             events.append(Event("pop", *self.fifos[client][0][0]))
-        if isinstance(op, Post) and client not in self.left:
-            events += [Event("choose", client, step, index, count=n) for n in range(op.max + 1)]
-        elif self.obstacle(client, op) is None:
-            action = "inject" if isinstance(op, Send | Post) else op_name(op)
+        if self.left_to_inject(op) is None:
+            events += [Event("choose", client, step, index, count=n) for n in range(op.amount + 1)]
+        elif self.obstacle(op) is None:
+            action = "inject" if op.injects else op_name(op.op)
             events.append(Event(cast(Action, action), client, step, index))
         return events
 
@@ -117,32 +105,39 @@ class Machine:
             return []
         unfetched, ready = self.network[key]
         op = self.op_at(*key[:3])
-        assert isinstance(op, Send | Post)
         events = [Event("fetch", *key)] if unfetched else []
         if ready and (not op.ordered or self.lanes[key[0], key[3]][0] == key):
-            if isinstance(op, Send):
+            if not op.posts:
                 events.append(Event("land", *key))
             elif self.room(key[3]):
                 events.append(Event("enqueue", *key))
         return events
 
-    def obstacle(self, client: str, op: Op) -> str | None:
-        """Why the client cannot inject for, or complete, its next operation."""
-        if type(op) is Wait:
-            pending = self.pending[client, place(client, op.at, op.counter)]
-            return None if pending >= op.count else f"{pending} of {op.count} counts have arrived"
-        if type(op) is Drain and client in self.fifos:
-            return "its FIFO is not empty"
-        if self.jammed_by is not None and isinstance(op, Send | Post):
-            return "the network is jammed"
-        return None
+    def obstacle(self, op: Effects) -> str | None:
+        """Why a client cannot inject for, or complete, its next operation."""
+        match op.blocks:
+            case "nothing":
+                return None
+            case "network":
+                return None if self.jammed_by is None else "the network is jammed"
+            case "counter":
+                pending = self.pending[op.client, (op.at, op.tally or "")]
+                return (
+                    None
+                    if pending >= op.amount
+                    else f"{pending} of {op.amount} counts have arrived"
+                )
+            case "fifo":
+                return "its FIFO is not empty" if op.client in self.fifos else None
+            case _:
+                assert_never(op.blocks)
 
     def apply(self, event: Event) -> None:
         """Take one action, or raise `NotEnabled` and change nothing, or raise `Violation`."""
         action, count = event.event, event.count
         if count < (action != "choose"):
             raise NotEnabled(f"a count of {count}")
-        if action in ("fetch", "land", "enqueue", "pop"):
+        if action in TRAVELS:
             if event.to is None:
                 raise NotEnabled("it names no destination")
             key = (event.client, event.step, event.op, event.to)
@@ -158,73 +153,64 @@ class Machine:
         if self.position[event.client] != (event.step, event.op):
             raise NotEnabled(f"the client is at (step, op) {self.position[event.client]}")
         op = self.next_op(event.client)
-        if action == "choose" and isinstance(op, Post):
-            self.choose(event.client, op, count)
-        elif action == "inject" and isinstance(op, Send | Post):
-            self.inject(event.client, op, count)
-        elif action == op_name(op) and count == 1:
-            self.complete(event.client, op)
+        if action == "choose" and op.posts:
+            self.choose(op, count)
+        elif action == "inject" and op.injects:
+            self.inject(op, count)
+        elif action == op_name(op.op) and count == 1:
+            self.complete(op)
         else:
-            raise NotEnabled(f"that operation is one {op_name(op)}")
+            raise NotEnabled(f"that operation is one {op_name(op.op)}")
 
     # What clients do.
 
-    def choose(self, client: str, op: Post, count: int) -> None:
-        if client in self.left or count > op.max:
-            raise NotEnabled(f"a post chooses once, and at most {op.max}")
-        if count:
-            self.left[client] = count
-        else:
-            self._move_on(client)
+    def choose(self, op: Effects, count: int) -> None:
+        if op.client in self.left or count > op.amount:
+            raise NotEnabled(f"a post chooses once, and at most {op.amount}")
+        self._leave(op.client, count)
 
-    def inject(self, client: str, op: Send | Post, count: int) -> None:
-        left = self.left.get(client, op.packets if isinstance(op, Send) else 0)
-        if obstacle := self.obstacle(client, op):
+    def inject(self, op: Effects, count: int) -> None:
+        client, left = op.client, self.left_to_inject(op) or 0
+        if obstacle := self.obstacle(op):
             raise NotEnabled(obstacle)
         if count > left:
             raise NotEnabled(f"it has {left} to inject")
         step, index = self.position[client]
-        fetches = count if isinstance(op, Send) and op.source is not None else 0
-        for to in op.destinations if isinstance(op, Send) else (op.to,):
+        fetches = 0 if op.reads is None else count
+        for to in op.to:
             key = (client, step, index, to)
             if op.ordered and key not in self.network:
                 self.lanes[client, to] = (*self.lanes.get((client, to), ()), key)
             unfetched, ready = self.network.get(key, (0, 0))
             self.network[key] = (unfetched + fetches, ready + count - fetches)
-            if op.buffer is not None:
-                writes = self.underway.setdefault((to, op.buffer), {})
+            if op.writes is not None:
+                writes = self.underway.setdefault((to, op.writes), {})
                 writes[key] = writes.get(key, 0) + count
-        if count < left:
-            self.left[client] = left - count
-        else:
-            self.left.pop(client, None)
-            self._move_on(client)
+        self._leave(client, left - count)
 
-    def complete(self, client: str, op: Op) -> None:
+    def complete(self, op: Effects) -> None:
         """Do an operation that injects nothing."""
-        if obstacle := self.obstacle(client, op):
+        if obstacle := self.obstacle(op):
             raise NotEnabled(obstacle)
-        step, index = self.position[client]
-        if isinstance(op, Wait):
-            self.pending[client, place(client, op.at, op.counter)] -= op.count
-        elif isinstance(op, Reset):
-            counter = place(client, op.at, op.counter)
-            if self.pending[client, counter]:
+        step, index = self.position[op.client]
+        if op.tally is not None:
+            counter = (op.at, op.tally)
+            self.pending[op.client, counter] -= op.amount
+            if op.resets and self.pending[op.client, counter]:
                 raise Violation("lost-count", counter)
-        if isinstance(op, Read | Clear):
-            self._read(place(client, op.at, op.buffer), step - op.lag)
-        if isinstance(op, Write | Clear):
-            version = Version(2 * step + label_offset(op), (client, step, index))
-            plain = isinstance(op, Clear) or not op.accumulate
-            self._write(place(client, op.at, op.buffer), version, plain)
-        self._move_on(client)
+        if op.reads is not None:
+            self._read((op.at, op.reads), step - op.lag)
+        if op.writes is not None:
+            version = Version(2 * step + op.label, (op.client, step, index))
+            self._write((op.at, op.writes), version, op.plain)
+        self._move_to(op.client, step, index + 1)
 
     def pop(self, key: Copy, count: int) -> None:
         owner = key[3]
         fifo = self.fifos.get(owner)
         if not fifo or fifo[0][0] != key or fifo[0][1] < count:
             raise NotEnabled("that message is not at the head of the FIFO")
-        if owner not in self.position or not polls(self.next_op(owner)):
+        if owner not in self.position or not self.next_op(owner).polls:
             raise NotEnabled("the FIFO's owner is not polling")
         staying = fifo[0][1] - count
         self.fifos[owner] = ((key, staying), *fifo[1:]) if staying else fifo[1:]
@@ -232,9 +218,7 @@ class Machine:
             del self.fifos[owner]
         if self.jammed_by == owner:
             self.jammed_by = None
-        op = self.op_at(*key[:3])
-        assert isinstance(op, Post)
-        self._land_payload(key, (owner, op.buffer), count, plain=False)
+        self._land(key, self.op_at(*key[:3]), count)
 
     # What the network does.
 
@@ -243,18 +227,17 @@ class Machine:
         if unfetched < count:
             raise NotEnabled(f"{unfetched} such packets have yet to fetch")
         op = self.op_at(*key[:3])
-        assert isinstance(op, Send) and op.source is not None
+        assert op.reads is not None
         self.network[key] = (unfetched - count, ready + count)
-        self._read(place(key[0], op.from_, op.source), key[1] - (op.lag or 0))
+        self._read((op.at, op.reads), key[1] - op.lag)
         if op.done is not None:
-            self._count(place(key[0], op.from_, op.done), count)
+            self._count((op.at, op.done), count)
 
     def deliver(self, key: Copy, count: int, to_fifo: bool = False) -> None:
         unfetched, ready = self._in_network(key)
         client, step, index, to = key
         op = self.op_at(client, step, index)
-        assert isinstance(op, Send | Post)
-        if to_fifo != isinstance(op, Post):
+        if to_fifo != op.posts:
             raise NotEnabled("packets land, and messages are enqueued")
         if ready < count:
             raise NotEnabled(f"{ready} such packets are ready")
@@ -268,13 +251,10 @@ class Machine:
             del self.network[key]
             if op.ordered and (behind := self.lanes.pop((client, to))[1:]):
                 self.lanes[client, to] = behind
-        if isinstance(op, Post):
+        if op.posts:
             self._enqueue(key, count)
-            return
-        if op.buffer is not None:
-            self._land_payload(key, (to, op.buffer), count, plain=not op.accumulate)
-        if op.counter is not None:
-            self._count((to, op.counter), count)
+        else:
+            self._land(key, op, count)
 
     def _in_network(self, key: Copy) -> tuple[int, int]:
         if self.jammed_by is not None:
@@ -300,14 +280,17 @@ class Machine:
             if self.pending[waiter, counter] > self.capacity:
                 raise Violation("counter-overflow", counter, (waiter, *self.position[waiter]))
 
-    def _land_payload(self, key: Copy, buffer: Place, count: int, plain: bool) -> None:
-        writes = self.underway[buffer]
-        writes[key] -= count
-        if not writes[key]:
-            del writes[key]
-            if not writes:
-                del self.underway[buffer]
-        self._write(buffer, Version(2 * key[1], key[:3]), plain)
+    def _land(self, key: Copy, op: Effects, count: int) -> None:
+        if op.writes is not None:
+            writes = self.underway[buffer := (key[3], op.writes)]
+            writes[key] -= count
+            if not writes[key]:
+                del writes[key]
+                if not writes:
+                    del self.underway[buffer]
+            self._write(buffer, Version(2 * key[1], key[:3]), op.plain)
+        if op.counts is not None:
+            self._count((key[3], op.counts), count)
 
     def _write(self, buffer: Place, version: Version, plain: bool) -> None:
         rival = (self.newest if plain else self.newest_plain).get(buffer)
@@ -330,9 +313,13 @@ class Machine:
         if newest is not None and newest.label > 2 * expected:
             raise Violation("overwrite", buffer, newest.writer)
 
-    def _move_on(self, client: str) -> None:
-        step, index = self.position[client]
-        self._move_to(client, step, index + 1)
+    def _leave(self, client: str, left: int) -> None:
+        """With nothing left to inject, the operation is complete."""
+        self.left[client] = left
+        if not left:
+            del self.left[client]
+            step, index = self.position[client]
+            self._move_to(client, step, index + 1)
 
     def _move_to(self, client: str, step: int, index: int) -> None:
         steps = self.table.clients[client].steps

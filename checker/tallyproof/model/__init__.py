@@ -1,9 +1,9 @@
 """The model API: a protocol says what one node does. docs/models.md is the reference."""
 
-from tallyproof.model.amend import rewrite
 from tallyproof.model.client import Client, Ref
 from tallyproof.model.model import Model, ModelError, check_size
 from tallyproof.model.node import Node
-from tallyproof.model.torus import Torus
+from tallyproof.table.edit import rewrite
+from tallyproof.table.torus import Torus
 
 __all__ = ["Client", "Model", "ModelError", "Node", "Ref", "Torus", "check_size", "rewrite"]

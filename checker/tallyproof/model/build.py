@@ -1,6 +1,5 @@
 """From a model's TOML to its table."""
 
-import gc
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -8,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from tallyproof.base.memory import without_cycle_collection
 from tallyproof.errors import InputError
 from tallyproof.model.assemble import assemble
 from tallyproof.model.config import Config, choices, parse_settings, read_config
@@ -27,14 +27,8 @@ def build_model(path: str | Path, settings: Sequence[str] = ()) -> Table:
     config = read_config(path)
     if config.protocol is None:
         raise InputError(f'{path}: no protocol; add protocol = "FILE.py" or extends = "FILE.toml"')
-    collecting = gc.isenabled()
-    gc.disable()  # a large model makes millions of objects and frees none
-    try:
-        with running(config.protocol, path) as module:
-            return _build(module, config, overrides, path)
-    finally:
-        if collecting:
-            gc.enable()
+    with without_cycle_collection(), running(config.protocol, path) as module:
+        return _build(module, config, overrides, path)
 
 
 def _build(module: ModuleType, config: Config, overrides: dict[str, str], path: Path) -> Table:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from tallyproof.base.limits import MAX_NESTING
+from tallyproof.base.text import decode
 from tallyproof.errors import InputError
 from tallyproof.resources import bundled
 
@@ -116,12 +117,7 @@ def _parse(path: Path, place: str) -> _File:
     if len(data) > MAX_TOML_BYTES:
         raise InputError(f"{path}: a model's TOML may have at most {MAX_TOML_BYTES:,} bytes")
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
-    try:
-        values = msgspec.toml.decode(text)
+        values = msgspec.toml.decode(decode(data, path))
         for key in values:
             if key not in _File.__struct_fields__:
                 raise InputError(

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tallyproof.base.limits import MAX_CLIENTS, MAX_OPERATIONS
-from tallyproof.model.torus import Torus
 from tallyproof.table.schema import Attachment, Hardware, Kernel, Margin
+from tallyproof.table.torus import Torus
 
 
 class ModelError(Exception):

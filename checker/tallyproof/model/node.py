@@ -9,7 +9,7 @@ from tallyproof.model.client import Client
 from tallyproof.model.program import Program
 from tallyproof.model.source import Lines
 from tallyproof.model.steps import Calendar
-from tallyproof.model.torus import Torus
+from tallyproof.table.torus import Torus
 
 
 class Node:

@@ -10,8 +10,8 @@ import msgspec
 from tallyproof.base.limits import MAX_NESTING
 from tallyproof.errors import InputError
 from tallyproof.model.config import Config, choices, toml_value
-from tallyproof.model.torus import Torus
 from tallyproof.table.ops import Positive
+from tallyproof.table.torus import Torus
 
 # Every model has these, whether or not it declares them.
 BUILT_IN: dict[str, Any] = {

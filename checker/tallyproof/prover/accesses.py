@@ -8,7 +8,7 @@ import numpy as np
 from tallyproof.base.arrays import Array, expand, group_starts, number_keys, sort_order
 from tallyproof.prover.schedule import ARRIVED, DONE, FETCHED, POPPED, Schedule
 from tallyproof.prover.search import cyclic_minimum
-from tallyproof.table.flat import CLEAR, POST, READ, SEND, WRITE
+from tallyproof.table.flat import MESSAGE, PLAIN, ZEROS
 
 LONG_LAG = 4  # rounds; no such lag is safe where a round can run by itself
 
@@ -44,24 +44,21 @@ def _accesses(schedule: Schedule, longest_lag: int) -> tuple[_Accesses, _Accesse
     ops, copies, period = schedule.ops, schedule.copies, schedule.flat.period
 
     def gather(own: Array, buffer: Array, tag: Array | int) -> _Accesses:
-        local, carried = np.flatnonzero(own), np.flatnonzero(buffer >= 0)
+        local, carried = np.flatnonzero(own >= 0), np.flatnonzero(buffer >= 0)
         tags = np.broadcast_to(tag, len(buffer))[carried]
         op = np.concatenate([local, copies.op[carried]]).astype(np.int32)
         event = np.concatenate([4 * local + DONE, 4 * carried + tags]).astype(np.int32)
-        return _Accesses(
-            event, op, np.concatenate([ops.buffer[local], buffer[carried]]), ops.step[op]
-        )
+        return _Accesses(event, op, np.concatenate([own[local], buffer[carried]]), ops.step[op])
 
     def lag(op: Array) -> Array:
         longest = longest_lag * period + ops.lag[op] % period
         return np.asarray(np.minimum(ops.lag[op], longest), np.int32)
 
-    clears = ops.kind == CLEAR
-    sources = np.where(ops.kind == SEND, ops.buffer, -1)[copies.op]
-    reads = gather(clears | (ops.kind == READ), sources, FETCHED)
+    clears = ops.sort == ZEROS
+    reads = gather(np.where(ops.injects, -1, ops.read), ops.read[copies.op], FETCHED)
     reads.version[:] -= lag(reads.op)
-    landing = np.where(ops.kind[copies.op] == POST, POPPED, ARRIVED)
-    writes = gather(clears | (ops.kind == WRITE), copies.buffer, landing)
+    landing = np.where(ops.sort[copies.op] == MESSAGE, POPPED, ARRIVED)
+    writes = gather(ops.stored, copies.buffer, landing)
     clearing = np.flatnonzero(clears[writes.op])
     writes.version[clearing] += 1 - lag(writes.op[clearing])
     return reads, writes
@@ -111,11 +108,11 @@ def _around_reads(
         own = messages[
             schedule.copies.to[event[messages] >> 2] == ops.client[last[messages] % size]
         ]
-        guard[own] = schedule.previous_stamp(last[own], np.flatnonzero(ops.polls))
+        guard[own] = schedule.nearest_stamp(last[own], np.flatnonzero(ops.polls), -1)
         guard_op = guard % size
         before = np.where(fetch < 0, 4 * guard_op + DONE, 4 * fetch + FETCHED)
         found = Races(before, op - (guard - guard_op), event, last - (guard - guard_op))
-        return found.select((last != op) | (ops.kind[op] != CLEAR))  # a clear is one action
+        return found.select((last != op) | (ops.sort[op] != ZEROS))  # a clear is one action
 
     for batch in (overwrites, landings) if overwrites_first else (landings, overwrites):
         yield batch()
@@ -136,16 +133,18 @@ def _between_writes(schedule: Schedule, reads: _Accesses, writes: _Accesses) -> 
     gap = np.where(unread, len(read_keys) + buffer, following)  # writes with no read between
     crowded = unread | (np.bincount(gap)[gap] > 1)
 
-    rows = np.flatnonzero(crowded[version] & (ops.kind[writes.op] != CLEAR))
+    rows = np.flatnonzero(crowded[version] & (ops.sort[writes.op] != ZEROS))
     rows = rows[sort_order(gap[version[rows]])]
-    plain = ~ops.accumulate[writes.op[rows]] & (writes.event[rows] & 3 != POPPED)
+    plain = ops.sort[writes.op[rows]] == PLAIN
     gaps = gap[version[rows]]
     one, other = expand(group_starts(gaps, len(read_keys) + buffers), gaps[plain])
     one, mixed = np.flatnonzero(plain)[one], ~plain[other]
     older = rows[np.concatenate([one, other[mixed]])]
     newer = rows[np.concatenate([other, one[mixed]])]
 
-    lane = np.append(schedule.lane, -1)[np.where(writes.event & 3 == DONE, -1, writes.event >> 2)]
+    lane = np.append(schedule.flat.lane, -1)[
+        np.where(writes.event & 3 == DONE, -1, writes.event >> 2)
+    ]
     in_order = (
         (lane[older] >= 0) & (lane[older] == lane[newer]) & (writes.event[older] & 3 == ARRIVED)
     )

@@ -15,8 +15,6 @@ from tallyproof.prover.schedule import DONE, NEVER, Schedule
 from tallyproof.prover.search import NEARBY, Search
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table.events import Move
-from tallyproof.table.flat import RESET
-from tallyproof.table.rules import describe_place
 
 
 def gate_increments(search: Search, counting: Counting, patience: int) -> tuple[Gates, Array]:
@@ -74,18 +72,18 @@ def prove_backlogs(gates: Gates, counting: Counting, holdback: Holdback) -> int:
 def allowed_backlogs(schedule: Schedule) -> Array:
     """By mark: the most counts that it may find."""
     capacity = min(schedule.flat.table.counter_capacity, NEVER // 2)
-    return np.where(schedule.ops.kind[schedule.counters.mark_op] == RESET, 0, capacity)
+    return np.where(schedule.ops.resets[schedule.counters.mark_op], 0, capacity)
 
 
 def suspect_pile_up(schedule: Schedule, mark: int) -> NoReturn:
-    place = describe_place(schedule.flat, schedule.counters.mark_op[mark])
+    place = schedule.flat.describe(schedule.counters.mark_op[mark])
     raise Suspicion(f"too many counts can arrive before {place}", _pile_up(schedule, mark))
 
 
 def _pile_up(schedule: Schedule, mark: int) -> Iterator[list[Move]]:
     """The run in which a wait or a reset is held back while its counter fills."""
     counters, op = schedule.counters, int(schedule.counters.mark_op[mark])
-    counter, is_reset = int(schedule.ops.counter[op]), schedule.ops.kind[op] == RESET
+    counter, is_reset = int(schedule.ops.counter[op]), schedule.ops.resets[op]
     too_many = int(counters.mark_threshold[mark] - schedule.ops.amount[op]) + 1
     too_many += 0 if is_reset else schedule.flat.table.counter_capacity
     run = GreedyRun(schedule)

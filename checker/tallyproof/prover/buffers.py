@@ -11,7 +11,6 @@ from tallyproof.prover.schedule import DONE, FETCHED, POPPED, Schedule
 from tallyproof.prover.search import Search
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table.events import Move
-from tallyproof.table.rules import describe_place
 
 ROUNDS_TRIED = 6  # the first rounds differ: a lagging read expects no data yet
 
@@ -33,8 +32,8 @@ def prove_buffers(search: Search, holdback: Holdback) -> bool:
 
 
 def suspect_race(schedule: Schedule, batch: Races, row: int) -> NoReturn:
-    first = describe_place(schedule.flat, int(schedule.op_of(batch.event[[row]])[0]))
-    second = describe_place(schedule.flat, batch.deadline[row] % schedule.size)
+    first = schedule.flat.describe(int(schedule.op_of(batch.event[[row]])[0]))
+    second = schedule.flat.describe(batch.deadline[row] % schedule.size)
     raise Suspicion(
         f"{first} is not shown to complete before {second}", lost_races(schedule, batch, row)
     )
@@ -64,7 +63,9 @@ def lands_behind(schedule: Schedule, event: int, deadline: int, rival: int) -> b
     fetch, write, round_ = event >> 2, rival >> 2, deadline // schedule.size
     if (round_, write) == (0, fetch):
         return bool(schedule.ops.amount[deadline] == 1)
-    return (round_, write) > (0, fetch) and schedule.lane[fetch] == schedule.lane[write] >= 0
+    return (round_, write) > (0, fetch) and schedule.flat.lane[fetch] == schedule.flat.lane[
+        write
+    ] >= 0
 
 
 def lost_races(schedule: Schedule, batch: Races, row: int) -> Iterator[list[Move]]:

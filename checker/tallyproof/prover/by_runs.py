@@ -17,7 +17,7 @@ from tallyproof.prover.buffers import lands_behind, suspect_race
 from tallyproof.prover.holdback import run_without
 from tallyproof.prover.schedule import DONE, Schedule
 from tallyproof.prover.suspicion import Suspicion
-from tallyproof.table.flat import POST
+from tallyproof.table.flat import MESSAGE
 
 LONGEST_LAG = 1_000  # rounds
 
@@ -25,7 +25,7 @@ LONGEST_LAG = 1_000  # rounds
 def prove_by_runs(schedule: Schedule) -> int:
     """Raises `Suspicion` unless a table in which no client stops is safe. Returns the largest
     backlog of any counter."""
-    if (schedule.ops.kind == POST).any():
+    if (schedule.ops.sort == MESSAGE).any():
         raise Suspicion("the FIFO rules need a round that runs by itself, and modest start values")
     schedule.progress("checking buffers")
     _prove_races(schedule)

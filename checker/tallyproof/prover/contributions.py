@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from tallyproof.base.deadline import Deadline
 from tallyproof.errors import InputError
-from tallyproof.machine.wiring import Place, Site, Wiring, place
+from tallyproof.machine.wiring import Site, Wiring
 from tallyproof.result import Link, Result
-from tallyproof.table import Clear, Compute, Op, Read, Send, Table, Write
+from tallyproof.table import Table
+from tallyproof.table.bindings import UNBOUND, bind
+from tallyproof.table.effects import Place
 from tallyproof.table.schema import Membership
 from tallyproof.table.words import describe_op
 
@@ -49,7 +51,7 @@ class Feed(NamedTuple):
     lag: int
 
     def remark(self, written: Version) -> str:
-        if self.source == written.buffer and getattr(self.site.op, "accumulate", False):
+        if self.source == written.buffer and self.site.op.sort == "accumulating":
             return f"{self.source[1]} has not been cleared, and still holds it"
         return f"carries it from {self.source[1]}" + (f", lag {self.lag}" if self.lag else "")
 
@@ -91,6 +93,8 @@ def find_collectives(table: Table) -> list[Collective]:
 
 def wrong_result(table: Table, collectives: list[Collective], deadline: Deadline) -> Result | None:
     """The first result that lacks a contribution, has one twice, or has one not meant for it."""
+    if not collectives:
+        return None
     wiring = Wiring(table)
     for collective in collectives:
         flow = _Flow(wiring, collective)
@@ -111,6 +115,7 @@ class _Flow:
         self.inputs = {(c, m.input): c for c, m in self.members.items() if m.input is not None}
         self.everyone = sum(map(self._own, self.inputs))
         self.all_feeds = cache(lambda buffer, phase: list(self._all_feeds(buffer, phase)))
+        self.bindings = cache(lambda client, phase: bind(wiring.steps[client][phase]))
         self.addressee: str | None = None
         self.held: dict[Place, Held] = {}
         self.searched: set[Version] = set()
@@ -148,14 +153,19 @@ class _Flow:
 
     def _writes(self, buffer: Place, phase: int) -> list[Site]:
         sites = self.wiring.writers.get(buffer, ())
-        return [site for site in sites if phase in site.phases and type(site.op) is not Clear]
+        return [site for site in sites if phase in site.phases and site.op.sort != "zeros"]
 
     def _all_feeds(self, buffer: Place, phase: int) -> Iterator[Feed]:
         writes = self._writes(buffer, phase)
         for site in writes:
-            ops = self.wiring.table.clients[site.client].steps[phase]
-            yield from (Feed(site, *source) for source in _sources(site.client, ops, site.position))
-        if writes and getattr(writes[0].op, "accumulate", False):
+            step = self.wiring.steps[site.op.client][phase]
+            binding = self.bindings(site.op.client, phase).get(site.position)
+            if binding and binding.stage != UNBOUND:
+                binding = self.bindings(site.op.client, phase)[binding.stage]
+            reads = [step[at] for at in reversed(binding.reads) if at != UNBOUND] if binding else []
+            for read in [site.op] if site.op.read else reads:
+                yield Feed(site, (read.at, read.reads or ""), read.lag)
+        if writes and writes[0].op.sort == "accumulating":
             yield from self._left_over(buffer, phase, writes[0])
 
     def _left_over(self, buffer: Place, phase: int, addition: Site) -> Iterator[Feed]:
@@ -164,7 +174,7 @@ class _Flow:
         cleared = {
             (step - site.op.lag) % period
             for site in sites
-            if isinstance(site.op, Clear)
+            if site.op.sort == "zeros"
             for step in site.phases
         }
         for lag in range(1, period + 1):
@@ -182,7 +192,8 @@ class _Flow:
         return [
             feed
             for feed in feeds
-            if (parts := getattr(feed.site.op, "only_for", None)) is None or self.addressee in parts
+            if (parts := getattr(feed.site.op.op, "only_for", None)) is None
+            or self.addressee in parts
         ]
 
     def _fresh_feeds(self, buffer: Place) -> list[Feed]:
@@ -254,17 +265,17 @@ class _Flow:
         links: list[Link] = []
         for site, phase, (owner, _), remark in reversed(way[:1] + way[1:][1 - MAX_LINKS :]):
             last = len(links) == min(len(way), MAX_LINKS) - 1
-            to = owner if isinstance(site.op, Send) else None
+            to = owner if site.op.injects else None
             links.append(
                 Link(
-                    site.client,
+                    site.op.client,
                     phase,
                     site.position,
                     f"{describe_op(site.op, to)}: {remark}" + (f"; it {fault}" if last else ""),
                     "violation" if last else "cause",
                     to,
-                    node=self.wiring.table.clients[site.client].node,
-                    line=site.op.line,
+                    node=self.wiring.table.clients[site.op.client].node,
+                    line=site.op.op.line,
                 )
             )
         return Result(
@@ -274,22 +285,3 @@ class _Flow:
             evidence=("static",),
             chain=tuple(links),
         )
-
-
-def _sources(client: str, ops: list[Op], position: int) -> Iterator[tuple[Place, int]]:
-    """The buffers whose data an operation passes on, with their lags: its source, its inputs, or
-    those of the stage whose output it stores. An input is the latest read of that name."""
-    op = ops[position]
-    if isinstance(op, Send) and op.source is not None:
-        yield place(client, op.from_, op.source), op.lag or 0
-        return
-    wanted = list(getattr(op, "inputs", ()))
-    stored = op.buffer if isinstance(op, Write) and not wanted and op.hook is None else None
-    for earlier in (ops[index] for index in range(position - 1, -1, -1)):
-        if isinstance(earlier, Compute) and stored in earlier.outputs:
-            wanted, stored = list(earlier.inputs), None
-        elif isinstance(earlier, Read) and earlier.buffer in wanted:
-            wanted.remove(earlier.buffer)
-            yield place(client, earlier.at, earlier.buffer), earlier.lag
-        if not wanted and stored is None:
-            return

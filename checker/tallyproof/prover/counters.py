@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tallyproof.base.arrays import Array, group_starts, group_totals, running_totals, sort_order
-from tallyproof.table.flat import RESET, SEND, WAIT, Flat
+from tallyproof.table.flat import Flat
 
 
 class TooLarge(Exception):
@@ -38,50 +38,31 @@ class Counters(NamedTuple):
 
 
 def tabulate_counters(flat: Flat) -> Counters:
-    ops, copies, counters = flat.ops, flat.copies, len(flat.counter_keys)
+    ops, tallies = flat.ops, flat.tallies
     require_small(np.dot(ops.amount.astype(float), np.maximum(np.diff(ops.first_copy), 1)), 60)
-    mark_op = np.flatnonzero((ops.kind == WAIT) | (ops.kind == RESET)).astype(np.int32)
-    mark_op = mark_op[sort_order(ops.counter[mark_op])]
-    key = ops.counter[mark_op].astype(np.int64) * len(flat.names) + ops.client[mark_op]
-    begins = np.diff(key, prepend=-1) != 0
-    first_mark = np.append(np.flatnonzero(begins), len(key)).astype(np.int32)
+    mark_op = np.flatnonzero(tallies.of_op >= 0).astype(np.int32)
+    mark_op = mark_op[sort_order(tallies.of_op[mark_op])]
+    first_mark = group_starts(tallies.of_op[mark_op], len(tallies.client))
     threshold = running_totals(ops.amount[mark_op], first_mark)
-    mark_of = np.full(len(ops.kind), -1, np.int32)
+    mark_of = np.full(flat.size, -1, np.int32)
     mark_of[mark_op] = np.arange(len(mark_op))
-    tally_counter = ops.counter[mark_op[begins]]
-    first_tally = group_starts(tally_counter, counters)
-
-    waited = np.append(np.diff(first_tally) > 0, False)  # the last stands for "no counter"
-    done = np.where(ops.kind == SEND, ops.counter, -1)[copies.op]
-    raises = np.stack([copies.counter, done], axis=1).ravel()
+    waited = np.append(np.diff(tallies.first) > 0, False)  # the last stands for "no counter"
+    raises = flat.increments()
     increment = np.flatnonzero(waited[raises]).astype(np.int32)
-    increment_op, increment_counter = copies.op[increment >> 1], raises[increment]
+    increment_op, increment_counter = flat.copies.op[increment >> 1], raises[increment]
     return Counters(
-        start=_start_values(flat),
-        raised=group_totals(ops.amount[increment_op], increment_counter, counters),
-        first_tally=first_tally,
-        tally_counter=tally_counter,
-        tally_client=ops.client[mark_op[begins]],
+        start=flat.starts,
+        raised=group_totals(ops.amount[increment_op], increment_counter, len(flat.starts)),
+        first_tally=tallies.first,
+        tally_counter=tallies.counter,
+        tally_client=tallies.client,
         consumed=threshold[first_mark[1:] - 1],
         first_mark=first_mark,
         mark_op=mark_op,
-        mark_tally=np.cumsum(begins, dtype=np.int32) - 1,
+        mark_tally=tallies.of_op[mark_op],
         mark_threshold=threshold,
         mark_of=mark_of,
         increment=increment,
         increment_op=increment_op,
         increment_counter=increment_counter,
     )
-
-
-def _start_values(flat: Flat) -> Array:
-    words = {word: number for number, word in enumerate(flat.words)}
-    start = np.zeros(len(flat.counter_keys), np.int64)
-    for number, client in enumerate(flat.table.clients.values()):
-        for name, value in client.start.items():
-            if name in words:
-                key = number * len(words) + words[name]
-                counter = np.searchsorted(flat.counter_keys, key)
-                if counter < len(start) and flat.counter_keys[counter] == key:
-                    start[counter] = value
-    return start

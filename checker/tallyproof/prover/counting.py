@@ -71,7 +71,7 @@ class Counting:
         keep = self.assumed[self.counter]
         rule = np.where(keep, TIGHT, COUNT).astype(np.int8)
         if not keep.all():
-            lane = np.where(self.increment & 1, -1, self.schedule.lane[self.increment >> 1])
+            lane = np.where(self.increment & 1, -1, self.schedule.flat.lane[self.increment >> 1])
             in_order = self._same_throughout(lane) & (lane >= 0)
             next_source = np.searchsorted(self.source, self.source, side="right")
             following = np.minimum(next_source, len(keep) - 1)

@@ -10,26 +10,25 @@ from tallyproof.prover.jams import endless_posting, jams
 from tallyproof.prover.schedule import ARRIVED, NEVER, POPPED, Schedule
 from tallyproof.prover.search import NEARBY, Search
 from tallyproof.prover.suspicion import Suspicion
-from tallyproof.table.flat import DRAIN, POST, SEND, WAIT
-from tallyproof.table.rules import describe_place
+from tallyproof.table.flat import MESSAGE
 
 EXACT_POSTS = 32  # whose arrival is found by a run, in case the graph misses the earliest
 
 
 def post_copies(schedule: Schedule) -> Array:
-    return np.flatnonzero(schedule.ops.kind[schedule.copies.op] == POST)
+    return np.flatnonzero(schedule.ops.sort[schedule.copies.op] == MESSAGE)
 
 
 def find_pops(search: Search, holdback: Holdback) -> None:
     """A message has landed once its receiver, knowing that it has arrived, completes a drain."""
-    schedule, drains = search.schedule, np.flatnonzero(search.schedule.ops.kind == DRAIN)
+    schedule, drains = search.schedule, np.flatnonzero(search.schedule.ops.drains)
     posts = post_copies(schedule)
     posts = posts[np.isin(schedule.copies.to[posts], schedule.ops.client[drains])]
     owners, arrivals = schedule.copies.to[posts], 4 * posts + ARRIVED
     first_ops = schedule.flat.first_op[owners]
     stamps, facts = search.ask(arrivals, first_ops, np.full(len(posts), NEVER), NEVER)
     for row in (
-        np.flatnonzero(schedule.lane[posts] >= 0)[:EXACT_POSTS] if not schedule.large else ()
+        np.flatnonzero(schedule.flat.lane[posts] >= 0)[:EXACT_POSTS] if not schedule.large else ()
     ):
         standstill = holdback.without(int(arrivals[row]))
         if standstill.stuck_at[owners[row]] < stamps[row]:
@@ -38,7 +37,7 @@ def find_pops(search: Search, holdback: Holdback) -> None:
                 standstill.facts[owners[row]],
             )
     known = stamps < NEVER
-    drained = schedule.next_stamp(stamps[known], drains)
+    drained = schedule.nearest_stamp(stamps[known], drains, 1)
     search.graph.popped[posts[known]] = search.add_facts(
         4 * posts[known] + POPPED, drained, search_loops.DRAIN, facts[known]
     )
@@ -71,8 +70,7 @@ def prove_fifos(search: Search, holdback: Holdback) -> tuple[Gates, Array, int]:
         issued = gates.issued_before(gates.gate)
         return np.where(np.maximum(issued, gone) == NEVER, NEVER, issued - gone)
 
-    depths = np.array([client.fifo or 0 for client in schedule.flat.table.clients.values()])
-    depth = depths[ops.client[exposed]]
+    depth = schedule.flat.depths[ops.client[exposed]]
     owners = ops.client[exposed[outstanding() > depth]]
     gates.improve(np.flatnonzero(np.isin(gates.group, owners)), 20 * NEARBY)
     while len(marks := np.flatnonzero(outstanding() > depth)):
@@ -82,7 +80,7 @@ def prove_fifos(search: Search, holdback: Holdback) -> tuple[Gates, Array, int]:
         if len(overfull):
             raise Suspicion(
                 f"more messages than its FIFO holds may be outstanding at "
-                f"{describe_place(schedule.flat, overfull[0])}, which does not poll",
+                f"{schedule.flat.describe(overfull[0])}, which does not poll",
                 jams(gates, posts, popped, overfull),
             )
     return gates, posts, max(1, int(outstanding().max()))
@@ -98,13 +96,11 @@ def _exposed_ops(schedule: Schedule, posts: Array) -> Array:
                 f"{schedule.flat.names[owner]} never pops its FIFO",
                 endless_posting(schedule, posts[copies.to[posts] == owner]),
             )
-        blocks = (ops.kind == SEND) | (ops.kind == POST) | (ops.kind == WAIT)
+        blocks = ops.injects | ops.waits
         return np.flatnonzero(blocks & ~ops.polls & np.isin(ops.client, owners))
-    behind = (schedule.lane >= 0) & np.isin(schedule.lane, schedule.lane[posts])
-    waits = counters.mark_op[ops.kind[counters.mark_op] == WAIT]
+    behind = (schedule.flat.lane >= 0) & np.isin(schedule.flat.lane, schedule.flat.lane[posts])
+    waits = counters.mark_op[ops.waits[counters.mark_op]]
     waits = np.sort(waits[np.isin(ops.counter[waits], copies.counter[behind])])
-    for wait in waits[schedule.flat.at[waits] != ops.client[waits]][:1]:
-        raise Suspicion(
-            f"{describe_place(schedule.flat, wait)} may depend on another client's polling"
-        )
+    for wait in waits[ops.at[waits] != ops.client[waits]][:1]:
+        raise Suspicion(f"{schedule.flat.describe(wait)} may depend on another client's polling")
     return np.asarray(waits[~ops.polls[waits]])

@@ -12,7 +12,7 @@ from tallyproof.prover.search import Search
 from tallyproof.prover.search_loops import COUNT
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table.events import Repeat
-from tallyproof.table.flat import SEND
+from tallyproof.table.flat import MESSAGE
 
 
 class Standstill(NamedTuple):
@@ -47,9 +47,11 @@ def run_without(schedule: Schedule, event: int, round_: int = 0) -> GreedyRun:
     """The finished run that lacks one event. Clients that never stop are left at NEVER."""
     ops, run, (index, tag) = schedule.ops, GreedyRun(schedule), divmod(event, 4)
     run.hold(event, round_)
-    if tag == DONE and ops.kind[index] == SEND:  # all but its last packet can be out
+    if (
+        tag == DONE and ops.injects[index] and ops.sort[index] != MESSAGE
+    ):  # all but its last packet can be out
         for copy in range(ops.first_copy[index], ops.first_copy[index + 1]):
-            for counter in (schedule.copies.counter[copy], ops.counter[index]):
+            for counter in (schedule.copies.counter[copy], ops.done[index]):
                 if counter >= 0:
                     run.state.counts[counter] += ops.amount[index] - 1
     if cycle := run.settle():

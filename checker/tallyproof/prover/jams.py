@@ -10,7 +10,7 @@ from tallyproof.prover.moves import Script
 from tallyproof.prover.runs import GreedyRun
 from tallyproof.prover.schedule import ARRIVED, DONE, Schedule
 from tallyproof.table.events import Move
-from tallyproof.table.flat import POST, WAIT
+from tallyproof.table.flat import MESSAGE
 
 OPS_TRIED = 4
 MAX_ROUNDS = 5_000  # that a trace spends on filling a FIFO
@@ -38,7 +38,7 @@ def jams(gates: Gates, posts: Array, popped: Array, overfull: Array) -> Iterator
 
 def _awaited(schedule: Schedule, op: int) -> list[int]:
     """Copies that might be held back to keep an operation blocked; -1 is none."""
-    if schedule.ops.kind[op] != WAIT:
+    if not schedule.ops.waits[op]:
         return [-1]
     copies = np.flatnonzero(schedule.copies.counter == schedule.ops.counter[op])
     in_step = copies[schedule.ops.step[schedule.copies.op[copies]] == schedule.ops.step[op]]
@@ -56,7 +56,7 @@ def _flood(run: GreedyRun, posts: Array, first_round: Array, stop: int) -> Itera
     script = Script(run, messages)
     owner = schedule.flat.names[schedule.client_at(stop)]
     moves = script.moves(run.trimmed([schedule.before(stop), *messages]))
-    if schedule.ops.kind[stop % schedule.size] == POST:
+    if schedule.ops.sort[stop % schedule.size] == MESSAGE:
         moves.append(script.event("choose", stop))
     room = _room(schedule, schedule.client_at(stop))
     for stamp, count in messages.items():
@@ -79,8 +79,7 @@ def endless_posting(schedule: Schedule, posts: Array) -> Iterator[list[Move]]:
 
 
 def _room(schedule: Schedule, owner: int) -> int:
-    table = schedule.flat.table
-    return (table.clients[schedule.flat.names[owner]].fifo or 0) + (table.backpressure == "network")
+    return int(schedule.flat.depths[owner]) + (schedule.flat.table.backpressure == "network")
 
 
 def _bursts(run: GreedyRun, posts: Array, first_round: Array) -> dict[int, int]:
@@ -88,8 +87,7 @@ def _bursts(run: GreedyRun, posts: Array, first_round: Array) -> dict[int, int]:
     schedule = run.schedule
     counts_from = np.full(schedule.size, np.iinfo(np.int64).max)
     counts_from[schedule.copies.op[posts]] = first_round
-    owner = schedule.flat.names[schedule.copies.to[posts[0]]]
-    wanted = (schedule.flat.table.clients[owner].fifo or 0) + 1
+    wanted = int(schedule.flat.depths[schedule.copies.to[posts[0]]]) + 1
     messages = {}
     for stamps, _ in run.stretches:
         for stamp in stamps[

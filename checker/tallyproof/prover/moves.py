@@ -8,8 +8,9 @@ import numpy as np
 from tallyproof.base.arrays import Array
 from tallyproof.prover.runs import GreedyRun, Stretch
 from tallyproof.prover.schedule import NEVER
-from tallyproof.table import Post, Send, op_name
-from tallyproof.table.events import Action, Event, Move, Repeat, Run
+from tallyproof.table import op_name
+from tallyproof.table.events import Event, Move, Repeat, Run
+from tallyproof.table.kinds import Action
 
 
 @dataclass
@@ -61,22 +62,22 @@ class Script:
     def _spell_out(self, stamp: int) -> list[Event]:
         schedule, withheld = self.run.schedule, self.run.withheld
         round_, number = divmod(stamp, schedule.size)
-        op = schedule.flat.op(number)
+        op = schedule.flat.effects(number)
         steps: list[tuple[Action, str | None, int]]
-        if isinstance(op, Post):
+        if op.posts:
             count = self.messages.get(stamp, 0)
             steps = [("choose", None, count), ("inject", None, count)]
-            steps.append(("enqueue", op.to, count * self.enqueue_at_once))
-        elif isinstance(op, Send):
-            steps = [("inject", None, op.packets)]
+            steps.append(("enqueue", op.to[0], count * self.enqueue_at_once))
+        elif op.injects:
+            steps = [("inject", None, op.amount)]
             landings: list[tuple[Action, str | None, int]] = []
-            for copy, to in enumerate(op.destinations, int(schedule.ops.first_copy[number])):
+            for copy, to in enumerate(op.to, int(schedule.ops.first_copy[number])):
                 held = copy == withheld.copy and round_ == withheld.round
-                if op.source is not None:
-                    steps.append(("fetch", to, op.packets - (held and withheld.unfetched)))
+                if op.reads is not None:
+                    steps.append(("fetch", to, op.amount - (held and withheld.unfetched)))
                 if withheld.blocked_from[copy] > round_:
-                    landings.append(("land", to, op.packets - held))
+                    landings.append(("land", to, op.amount - held))
             steps += landings
         else:
-            steps = [(cast(Action, op_name(op)), None, 1)]
+            steps = [(cast(Action, op_name(op.op)), None, 1)]
         return [self.event(a, stamp, to, count) for a, to, count in steps if count or a == "choose"]

@@ -15,8 +15,9 @@ from tallyproof.prover.runs import GreedyRun, Stretch
 from tallyproof.prover.schedule import ARRIVED, Schedule
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table import Op, Table
+from tallyproof.table.effects import effects
 from tallyproof.table.events import Event, Move, Repeat
-from tallyproof.table.flat import WRITE
+from tallyproof.table.flat import ACCUMULATING
 
 SURPLUS_PACKETS_TRIED = 24
 MAX_UNROLLED_STEPS = 5_000_000  # over all clients
@@ -68,12 +69,11 @@ def _standstills(run: GreedyRun, complete: bool) -> Iterator[list[Move]]:
 
 
 def _shares_buffers_across_paces(schedule: Schedule, paces: Array) -> bool:
-    ops, copies = schedule.ops, schedule.copies
-    op = np.concatenate([np.flatnonzero(ops.buffer >= 0), copies.op[copies.buffer >= 0]])
-    buffer = np.concatenate([ops.buffer[ops.buffer >= 0], copies.buffer[copies.buffer >= 0]])
-    reads = np.arange(len(op)) < (ops.buffer >= 0).sum()
-    reads &= ops.kind[op] != WRITE
-    order_matters = np.isin(buffer, buffer[reads | ~ops.accumulate[op]])
+    ops, (writer, written) = schedule.ops, schedule.flat.writes()
+    reader = np.flatnonzero(ops.read >= 0)
+    op, buffer = np.concatenate([reader, writer]), np.concatenate([ops.read[reader], written])
+    replaced = written[ops.sort[writer] != ACCUMULATING]
+    order_matters = np.isin(buffer, ops.read) | np.isin(buffer, replaced)
     _, pace = number_keys(paces[ops.client[op]])
     pairs = np.unique(np.stack([buffer, pace])[:, order_matters], axis=1)
     return len(np.unique(pairs[0])) < len(pairs[0])
@@ -93,7 +93,13 @@ class Unrolled:
         for name, stretch in self.stretch.items():
             steps: list[list[Op]] = []
             for step in clients[name].steps:
-                steps += [[_stretch_lag(op, stretch) for op in step], *[[]] * (stretch - 1)]
+                steps += [
+                    [
+                        replace(op, lag=lag * stretch) if (lag := effects(op, name).lag) else op
+                        for op in step
+                    ],
+                    *[[]] * (stretch - 1),
+                ]
             clients[name] = replace(clients[name], steps=steps * pace_of[name])
         self.table = replace(table, clients=clients)
 
@@ -107,8 +113,3 @@ class Unrolled:
             else move
             for move in moves
         ]
-
-
-def _stretch_lag(op: Op, stretch: int) -> Op:
-    lag = getattr(op, "lag", None)
-    return replace(op, lag=lag * stretch) if lag else op

@@ -19,7 +19,7 @@ from tallyproof.prover.runs import GreedyRun, Unsettled
 from tallyproof.prover.schedule import Schedule
 from tallyproof.prover.search import Search
 from tallyproof.prover.suspicion import Suspicion
-from tallyproof.table.flat import flatten
+from tallyproof.table.flat import Flat
 
 FIRST_PATIENCE = 4  # failed searches, before looking for the damage that they suggest
 
@@ -103,9 +103,7 @@ def _prove_unrolled(run: GreedyRun) -> Proof:
         traces = chain(surplus_races(schedule), suspicion.traces)
         raise Suspicion(str(suspicion), traces) from None
     try:
-        proof = _prove(
-            Schedule(flatten(unrolled.table), schedule.deadline, schedule.progress), False
-        )
+        proof = _prove(Schedule(Flat(unrolled.table), schedule.deadline, schedule.progress), False)
     except Suspicion as suspicion:
         reason = f"unrolled to a common round, {suspicion}"
         raise Suspicion(reason, map(unrolled.original, suspicion.traces)) from None

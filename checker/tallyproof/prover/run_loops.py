@@ -6,7 +6,7 @@ import numpy as np
 
 from tallyproof.base.arrays import Array
 from tallyproof.prover.counters import Counters
-from tallyproof.table.flat import SEND, WAIT, Copies, Ops
+from tallyproof.table.flat import Copies, Ops
 
 
 class Withheld(NamedTuple):
@@ -47,7 +47,7 @@ def advance(
     log: Array,
 ) -> int:
     """Run every client as far as it can go below its `limit`. Returns the length of the log."""
-    size, clients = len(ops.kind), len(limit)
+    size, clients = len(ops.client), len(limit)
     position, counts, taken, slack = state
     ready = np.arange(clients)  # a ring of the clients that may be able to move
     awaited = np.full(len(taken), -1)  # by tally: the count at which its client wakes
@@ -57,7 +57,7 @@ def advance(
         head, waiting = (head + 1) % clients, waiting - 1
         round_, op = divmod(position[client], size)
         while round_ * size + op < limit[client]:
-            if ops.kind[op] == WAIT:
+            if ops.waits[op]:
                 tally = counters.mark_tally[counters.mark_of[op]]
                 needed = taken[tally] + ops.amount[op]
                 if counts[ops.counter[op]] < needed:
@@ -65,10 +65,10 @@ def advance(
                     break
                 taken[tally] = needed
                 slack[tally] = min(slack[tally], counts[ops.counter[op]] - needed)
-            elif ops.kind[op] == SEND:
+            elif ops.injects[op]:
                 for increment in range(2 * ops.first_copy[op], 2 * ops.first_copy[op + 1]):
                     copy, fetch = increment >> 1, increment & 1
-                    counter = ops.counter[op] if fetch else copies.counter[copy]
+                    counter = ops.done[op] if fetch else copies.counter[copy]
                     if counter < 0:
                         continue
                     if fetch:
@@ -102,22 +102,22 @@ def causes(
 ) -> Array:
     """Which entries of `log` it takes to do each client's `goal` stamp and to raise each counter
     to `wanted`. `counts` are those at the log's end. All three are used up."""
-    size = len(ops.kind)
+    size = len(ops.client)
     keep = np.zeros(len(log), np.bool_)
     for entry in range(len(log) - 1, -1, -1):
         round_, op = divmod(log[entry], size)
         client = ops.client[op]
-        if ops.kind[op] == SEND:
+        if ops.injects[op]:
             for copy in range(ops.first_copy[op], ops.first_copy[op + 1]):
                 landed = _landing(withheld, copy, round_, ops.amount[op])
                 fetched = _fetching(withheld, copy, round_, ops.amount[op])
-                for counter, added in ((copies.counter[copy], landed), (ops.counter[op], fetched)):
+                for counter, added in ((copies.counter[copy], landed), (ops.done[op], fetched)):
                     if counter >= 0 and added:
                         counts[counter] -= added
                         if counts[counter] < wanted[counter]:
                             goal[client] = max(goal[client], log[entry])
         keep[entry] = log[entry] <= goal[client]
-        if keep[entry] and ops.kind[op] == WAIT:
+        if keep[entry] and ops.waits[op]:
             mark = counters.mark_of[op]
             earlier = round_ * counters.consumed[counters.mark_tally[mark]]
             counter = ops.counter[op]

@@ -73,8 +73,10 @@ class GreedyRun:
     def block_lane(self, copy: int, round_: int) -> None:
         """Hold up the ordered traffic behind an instance of `copy`."""
         schedule, blocked_from = self.schedule, self.withheld.blocked_from
-        if schedule.lane[copy] >= 0:
-            mates = schedule.by_lane[schedule.lane[schedule.by_lane] == schedule.lane[copy]]
+        if schedule.flat.lane[copy] >= 0:
+            mates = schedule.by_lane[
+                schedule.flat.lane[schedule.by_lane] == schedule.flat.lane[copy]
+            ]
             blocked_from[mates] = np.minimum(blocked_from[mates], round_ + (mates <= copy))
         self._last_hold = max(self._last_hold, round_)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Schedule:
     ) -> None:
         self.flat, self.deadline, self.progress = flat, deadline, progress
         self.ops, self.copies = flat.ops, flat.copies
-        self.size = len(flat.ops.kind)
+        self.size = flat.size
         self.counters = tabulate_counters(flat)
         self.active = np.diff(flat.first_op) > 0
         self.large = self.size + len(flat.copies.op) > LARGE
@@ -59,36 +60,20 @@ class Schedule:
             return stamp - 1
         return stamp - 1 - self.size + int(first_op[client + 1] - first_op[client])
 
-    def next_stamp(self, stamps: Array, among: Array) -> Array:
-        """The next instance of one of the sorted operations `among`, after each stamp and in its
-        client, or NEVER."""
+    def nearest_stamp(self, stamps: Array, among: Array, direction: Literal[1, -1]) -> Array:
+        """The next, or the previous, instance of one of the sorted operations `among` in each
+        stamp's client. Where there is none: NEVER looking on, and the stamp itself looking back."""
         rounds, op = np.divmod(stamps, self.size)
-        client = self.ops.client[op]
-        first = np.searchsorted(among, self.flat.first_op[client])
-        end = np.searchsorted(among, self.flat.first_op[client + 1])
-        index = np.searchsorted(among, op, side="right")
-        found = np.append(among, 0)[np.where(index < end, index, first)]
-        return np.where(first < end, (rounds + (index >= end)) * self.size + found, NEVER)
-
-    def previous_stamp(self, stamps: Array, among: Array) -> Array:
-        """Like `next_stamp`, looking back; the stamp itself where there is none."""
-        rounds, op = np.divmod(stamps, self.size)
-        client = self.ops.client[op]
-        first = np.searchsorted(among, self.flat.first_op[client])
-        end = np.searchsorted(among, self.flat.first_op[client + 1])
-        index = np.searchsorted(among, op) - 1
-        found = np.append(among, 0)[np.where(index >= first, index, end - 1)]
-        return np.where(first < end, (rounds - (index < first)) * self.size + found, stamps)
-
-    @cached_property
-    def lane(self) -> Array:
-        """For each copy, a number for its ordered lane, or -1 if it is not ordered."""
-        op = self.copies.op
-        pair = self.ops.client[op].astype(np.int64) * len(self.flat.names) + self.copies.to
-        return np.where(self.ops.ordered[op], pair, -1)
+        first, end = (
+            np.searchsorted(among, self.flat.first_op[self.ops.client[op] + k]) for k in (0, 1)
+        )
+        index = np.searchsorted(among, op + (direction > 0)) - (direction < 0)
+        laps, place = np.divmod(index - first, np.maximum(end - first, 1))
+        found = (rounds + laps) * self.size + np.append(among, 0)[first + place]
+        return np.where(first < end, found, NEVER if direction > 0 else stamps)
 
     @cached_property
     def by_lane(self) -> Array:
         """The ordered copies, by lane and then in program order."""
-        ordered = np.flatnonzero(self.lane >= 0)
-        return ordered[sort_order(self.lane[ordered])]
+        ordered = np.flatnonzero(self.flat.lane >= 0)
+        return ordered[sort_order(self.flat.lane[ordered])]

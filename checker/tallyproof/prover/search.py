@@ -9,7 +9,7 @@ from tallyproof.prover import search_loops
 from tallyproof.prover.counting import BaseFacts
 from tallyproof.prover.schedule import DONE, NEVER, Schedule
 from tallyproof.prover.search_loops import CHAIN, MAX_PATH, UNPROVED, Facts, Graph, Hubs, Scratch
-from tallyproof.table.flat import SEND
+from tallyproof.table.flat import MESSAGE
 
 NEARBY = 150  # the effort, in pairs of clients tried, of a first look
 FAR_BATCH = 16
@@ -111,8 +111,8 @@ class Search:
     def _flags(self, counted: Array) -> Array:
         """For each ordered copy, the next `counted` packet of its lane."""
         schedule, copies = self.schedule, self.schedule.by_lane
-        lane = schedule.lane[copies]
-        is_flag = counted[copies] & (schedule.ops.kind[schedule.copies.op[copies]] == SEND)
+        lane = schedule.flat.lane[copies]
+        is_flag = counted[copies] & (schedule.ops.sort[schedule.copies.op[copies]] != MESSAGE)
         flags = np.append(np.flatnonzero(is_flag), len(copies))
         flag_lane, flag_copy = np.append(lane[is_flag], -1), np.append(copies[is_flag], -1)
         following = np.searchsorted(flags, np.arange(len(copies)), side="right")

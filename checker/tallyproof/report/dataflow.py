@@ -4,8 +4,9 @@ from collections import defaultdict
 
 import msgspec
 
-from tallyproof.table import Compute, Op, Post, Read, Send, Table, Wait, Write
+from tallyproof.table import Compute, Table
 from tallyproof.table.alike import client_kinds, family
+from tallyproof.table.effects import Effects, effects
 
 
 class Stage(msgspec.Struct, frozen=True, order=True):
@@ -36,7 +37,7 @@ def dataflow(table: Table) -> list[Flow]:
     consumers: dict[_Place, set[Stage]] = defaultdict(set)
     names: dict[tuple[Stage, Stage], set[_Place]] = {}
     for name, client in table.clients.items():
-        for ops in {id(ops): ops for ops in client.steps}.values():
+        for ops in client.shared_steps().values():
             stage = outside = Stage(kinds[name], "")
             needs: set[_Place] = set()
             relays = False  # whether something is sent between those needs and the next stage
@@ -49,10 +50,11 @@ def dataflow(table: Table) -> list[Flow]:
                         consumers[place].add(stage)
                     needs, relays = set(), False
                 else:
-                    for place in _outputs(op, name, kinds):
+                    inputs, outputs = _places(effects(op, name), kinds)
+                    for place in outputs:
                         producers[place].add(stage)
                         relays = relays or bool(needs)
-                    needs.update(_inputs(op, name, kinds))
+                    needs.update(inputs)
             for place in needs if stage == outside or relays else ():
                 consumers[place].add(stage)
     for place, sources in producers.items():
@@ -72,22 +74,11 @@ def dataflow(table: Table) -> list[Flow]:
     ]
 
 
-def _outputs(op: Op, client: str, kinds: dict[str, str]) -> list[_Place]:
-    if isinstance(op, Send):
-        name = op.counter if op.buffer is None else op.buffer
-        owners = {kinds[to] for to in op.destinations}
-        return [] if name is None else [(op.buffer is None, kind, family(name)) for kind in owners]
-    if isinstance(op, Post):
-        return [(False, kinds[op.to], family(op.buffer))]
-    if isinstance(op, Write):
-        return [(False, kinds[client if op.at is None else op.at], family(op.buffer))]
-    return []
-
-
-def _inputs(op: Op, client: str, kinds: dict[str, str]) -> list[_Place]:
-    if isinstance(op, Send) and op.source is not None:
-        return [(False, kinds[client if op.from_ is None else op.from_], family(op.source))]
-    if isinstance(op, Read | Wait):
-        name = op.counter if isinstance(op, Wait) else op.buffer
-        return [(isinstance(op, Wait), kinds[client if op.at is None else op.at], family(name))]
-    return []
+def _places(op: Effects, kinds: dict[str, str]) -> list[list[_Place]]:
+    """What an operation needs, and what it provides. A clear is neither."""
+    needs = [] if op.sort == "zeros" else [op.read or op.awaited]
+    provides = [] if op.sort == "zeros" else op.written or op.counted
+    return [
+        [(signal, kinds[owner], family(name)) for owner, name in filter(None, places)]
+        for signal, places in ((op.read is None, needs), (op.writes is None, provides))
+    ]

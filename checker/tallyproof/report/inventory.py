@@ -7,9 +7,9 @@ import msgspec
 
 from tallyproof.layout.memory import Layout
 from tallyproof.layout.multicast import Multicast, Pattern
-from tallyproof.table import Hardware, Post, Send, Table
+from tallyproof.table import Hardware, Table
 from tallyproof.table.alike import client_kinds
-from tallyproof.table.edit import distinct_ops
+from tallyproof.table.effects import Effects, all_effects
 from tallyproof.table.torus import Node, Torus, torus_of
 
 
@@ -53,26 +53,17 @@ class Inventory(msgspec.Struct, frozen=True, kw_only=True):
 def take_inventory(table: Table) -> Inventory:
     layout, limits = Layout(table), table.hardware or Hardware()
     kinds = client_kinds(table)
+    sizes = {name: sum(it.size for it in own.values()) for name, own in layout.buffers.items()}
     clients = _most(
-        (
-            kinds[name],
-            len(layout.counters[name]),
-            sum(buffer.size for buffer in layout.buffers[name].values()),
-        )
-        for name in table.clients
+        (kinds[name], len(layout.counters[name]), sizes[name]) for name in table.clients
     )
     units = _most(
-        (
-            table.clients[u.clients[0]].unit or kinds[u.clients[0]],
-            u.counters,
-            u.memory,
-        )
+        (table.clients[u.clients[0]].unit or kinds[u.clients[0]], u.counters, u.memory)
         for u in layout.units
     )
     torus = torus_of(table)
     multicast = _multicast(table, torus, limits.max_patterns) if torus else None
-    packets = (op for _, op in distinct_ops(table) if isinstance(op, Send | Post))
-    payload = max((op.bytes for op in packets), default=0)
+    payload = max((op.bytes for op in all_effects(table) if op.injects), default=0)
     needs = [("bytes in a packet", payload, limits.max_payload)]
     needs += [("multicast patterns", multicast.numbers, limits.max_patterns)] if multicast else []
     for unit in units:
@@ -110,11 +101,11 @@ def _most(rows: Iterable[tuple[str, int, int]]) -> list[Usage]:
 def _multicast(table: Table, torus: Torus, limit: int | None) -> MulticastUse | None:
     multicast = Multicast(table, torus)
     traffic: Counter[int] = Counter()
-    users: dict[int, tuple[str, Send, Pattern]] = {}
-    for name, op in distinct_ops(table):
-        if isinstance(op, Send) and (pattern := multicast.pattern(name, op)):
-            traffic[id(pattern)] += op.packets * (op.bytes + 1) * (len(pattern.entries) - 1)
-            users.setdefault(id(pattern), (name, op, pattern))
+    users: dict[int, tuple[Effects, Pattern]] = {}
+    for op in all_effects(table):
+        if pattern := multicast.pattern(op):
+            traffic[id(pattern)] += op.amount * (op.bytes + 1) * (len(pattern.entries) - 1)
+            users.setdefault(id(pattern), (op, pattern))
     if not users:
         return None
     fullest = max(multicast.tables, key=lambda node: len(multicast.tables[node]))
@@ -128,14 +119,14 @@ def _multicast(table: Table, torus: Torus, limit: int | None) -> MulticastUse | 
     )
 
 
-def _tree(torus: Torus, sender: str, op: Send, pattern: Pattern) -> Tree:
+def _tree(torus: Torus, op: Effects, pattern: Pattern) -> Tree:
     def offset(node: Node) -> Node:
         return torus.offset(pattern.source, node)
 
     entries = pattern.entries.items()
     return Tree(
-        sender=sender,
-        cargo=op.buffer or op.counter or "",
+        sender=op.client,
+        cargo=op.writes or op.counts or "",
         source=pattern.source,
         links=[(offset(n), offset(torus.neighbour(n, p))) for n, e in entries for p in e.ports],
         destinations=[offset(node) for node, entry in entries if entry.clients],

@@ -8,13 +8,13 @@ from graphviz import Digraph
 from markupsafe import Markup
 
 from tallyproof.base import dot
+from tallyproof.base.text import plural
 from tallyproof.counterexample.diagram import space_time
 from tallyproof.report import charts, figures
 from tallyproof.report.review import Review
 from tallyproof.report.timings import Timings
 from tallyproof.result import Result
 from tallyproof.routing.figure import cycle_figure
-from tallyproof.table.words import plural
 from tallyproof.timing.machine_file import MEANINGS
 
 MOST_CHAIN_FIGURES = 60

@@ -7,9 +7,9 @@ import msgspec
 
 from tallyproof.changes import flips
 from tallyproof.changes.trials import Edit, Trial
-from tallyproof.table import Post, Read, Reset, Send, Table, Wait, Write
+from tallyproof.table import Table
 from tallyproof.table.alike import client_kinds, family
-from tallyproof.table.edit import distinct_ops
+from tallyproof.table.effects import all_effects
 
 MOST_LANES = 12  # kinds of ordered lane that are flipped one by one
 
@@ -34,31 +34,39 @@ class Features:
     """Which of the machine's mechanisms a table uses."""
 
     def __init__(self, table: Table) -> None:
-        self.types: set[type] = set()
         self.counted_data = self.accumulates = self.fetches = self.done = self.polls = False
+        self.fifos = self.loads = self.resets = False
         self.largest_wait = 0
         self.lanes: dict[tuple[str, str], set[str]] = defaultdict(set)  # what travels in order
         kinds = client_kinds(table)
-        for name, op in distinct_ops(table):
-            self.types.add(type(op))
-            if isinstance(op, Send | Post | Wait):
-                self.polls |= op.drain
-            if isinstance(op, Wait):
-                self.largest_wait = max(self.largest_wait, op.count)
-            elif isinstance(op, Send | Write):
-                self.accumulates |= op.accumulate and op.buffer is not None
-            if isinstance(op, Send):
-                self.counted_data |= flips.carries_counted_data(op)
-                self.fetches |= op.source is not None
-                self.done |= op.done is not None
-            if isinstance(op, Send | Post) and op.ordered:
-                cargo = op.buffer or getattr(op, "counter", None) or "(nothing)"
-                for lane in flips.lane_kinds(kinds, name, op):
-                    self.lanes[lane].add(family(cargo))
+        for op in all_effects(table):
+            self.polls |= op.polls and op.blocks != "fifo"
+            self.resets |= op.resets
+            self.fifos |= op.posts
+            self.done |= op.done is not None
+            if op.awaited:
+                self.largest_wait = max(self.largest_wait, op.amount)
+            if op.writes is not None:
+                self.accumulates |= op.sort == "accumulating"
+                self.counted_data |= op.counts is not None
+            if op.reads is not None:
+                self.fetches |= op.injects
+                self.loads |= not op.injects and op.writes is None
+            for to in op.to if op.ordered else ():
+                self.lanes[kinds[op.client], kinds[to]].add(
+                    family(op.writes or op.counts or "(nothing)")
+                )
+        self.waits = self.largest_wait > 0
         self.starts = any(any(c.start.values()) for c in table.clients.values())
-        self.fifos = Post in self.types
         units = [(c.node, c.unit) for c in table.clients.values() if c.active and c.unit]
         self.shares_units = len(set(units)) < len(units)
+
+
+def _unordered(table: Table, lane: tuple[str, str]) -> Table:
+    kinds = client_kinds(table)
+    return flips.unordered(
+        table, lambda op: lane in {(kinds[op.client], kinds[to]) for to in op.to}
+    )
 
 
 def requirements(table: Table, uses: Features) -> tuple[list[Requirement], list[Flip]]:
@@ -79,13 +87,13 @@ def requirements(table: Table, uses: Features) -> tuple[list[Requirement], list[
         "Every packet shall reach each of its destinations exactly once and intact, after any"
         " finite delay. Routing shall not deadlock.",
     )
-    flip("one packet a round is not counted", flips.lossy, Wait in uses.types)
+    flip("one packet a round is not counted", flips.lossy, uses.waits)
     add(
         "R2",
         "Data before count",
         "Each packet shall raise its counter by exactly 1, and only after its data is visible to"
         " every reader. No increment shall be lost when packets arrive together.",
-        Wait in uses.types,
+        uses.waits,
     )
     flip(
         "a counter may rise before the data is visible", flips.count_before_data, uses.counted_data
@@ -96,7 +104,7 @@ def requirements(table: Table, uses: Features) -> tuple[list[Requirement], list[
         "A client's operations shall take effect in order: no load before the wait ahead of it"
         " has passed, and no packet before earlier loads and stores are complete.",
     )
-    flip("a load may pass the wait ahead of it", flips.early_reads, {Wait, Read} <= uses.types)
+    flip("a load may pass the wait ahead of it", flips.early_reads, uses.waits and uses.loads)
     add(
         "R4",
         "In-order flag",
@@ -107,20 +115,20 @@ def requirements(table: Table, uses: Features) -> tuple[list[Requirement], list[
     )
     for number, (lane, cargo) in enumerate(sorted(uses.lanes.items()), 1):
         add(f"R4.{number}", f"{lane[0]} → {lane[1]}", f"In order: {', '.join(sorted(cargo))}.")
-        flip("the flag is ignored", partial(flips.unordered, lane=lane), number <= MOST_LANES)
+        flip("the flag is ignored", partial(_unordered, lane=lane), number <= MOST_LANES)
     add(
         "R5",
         "Counter width",
         f"Counters shall have {table.counter_bits} bits. They may wrap, if a poll compares the"
         " counter with the poller's own tally modulo that width.",
-        Wait in uses.types,
+        uses.waits,
     )
     add(
         "R6",
         "Counter start and reset",
         "Before any packet is sent, each counter shall hold the start value in the table, or else"
-        " zero." + (" A reset shall be atomic with arrivals." if Reset in uses.types else ""),
-        Wait in uses.types,
+        " zero." + (" A reset shall be atomic with arrivals." if uses.resets else ""),
+        uses.waits,
     )
     flip("every counter starts at zero", flips.without_start_values, uses.starts)
     add(

@@ -8,10 +8,12 @@ import msgspec
 import numpy as np
 
 from tallyproof.base.arrays import Array, group_starts, sort_order
-from tallyproof.report.holdback import HoldBack, Message
+from tallyproof.base.deadline import Deadline
+from tallyproof.prover.schedule import Schedule
+from tallyproof.report.guards import Guards, Message
 from tallyproof.table import Table
 from tallyproof.table.alike import client_kinds, family
-from tallyproof.table.flat import CLEAR, POST, SEND, WRITE, Flat, flatten
+from tallyproof.table.flat import MESSAGE, ZEROS, Flat
 
 MOST_CASES = 240  # each costs a run of the whole machine
 MOST_ROUNDS = 16  # a longer lag is not followed
@@ -63,8 +65,7 @@ class Reuses(msgspec.Struct, frozen=True):
 
 def explain_reuse(table: Table) -> Reuses:
     """For a proved table. Cases with the same kinds of client and counter are given once."""
-    flat = flatten(table)
-    explainer = _Explainer(flat)
+    explainer = _Explainer(Flat(table))
     cases = explainer.cases(fold=False)
     if len(cases) > MOST_CASES:
         cases = explainer.cases(fold=True)
@@ -89,17 +90,11 @@ class _Explainer:
     """Labels are doubled, so that a clear's v + ½ is whole."""
 
     def __init__(self, flat: Flat) -> None:
-        self.flat, ops, copies = flat, flat.ops, flat.copies
-        self.kinds = client_kinds(flat.table)
-        self.runs = HoldBack(flat)
-        stores = np.flatnonzero((ops.kind == WRITE) | (ops.kind == CLEAR))
-        carried = copies.buffer >= 0
-        self.writes = self._by_buffer(
-            np.concatenate([stores, copies.op[carried]]),
-            np.concatenate([ops.buffer[stores], copies.buffer[carried]]),
-        )
-        reads = np.flatnonzero((ops.buffer >= 0) & (ops.kind != WRITE))
-        self.reads = self._by_buffer(reads, ops.buffer[reads])
+        self.flat, self.kinds = flat, client_kinds(flat.table)
+        self.schedule = Schedule(flat, Deadline(None))
+        reads = np.flatnonzero(flat.ops.read >= 0)
+        self.reads = self._by_buffer(reads, flat.ops.read[reads])
+        self.writes = self._by_buffer(*flat.writes())
 
     def _by_buffer(self, ops: Array, buffers: Array) -> list[Array]:
         starts = group_starts(buffers, len(self.flat.buffer_keys))
@@ -128,12 +123,16 @@ class _Explainer:
         chain: list[Message] = []
         last_round = max(read_round, *(round_ for _, round_ in writes))
         if last_round < MOST_ROUNDS:
-            still = self.runs.hold(read, read_round, last_round + 2)
-            early = [w for w in writes if still.reached(*w) or still.distance(ops.client[w[0]]) < 0]
+            still = Guards(self.schedule, read, read_round, last_round + 2)
+            early = [
+                (op, round_)
+                for op, round_ in writes
+                if still.has_done(round_ * flat.size + op) or still.distance(ops.client[op]) < 0
+            ]
             if early:
                 write, write_round = early[0]
                 popped_by_reader = flat.buffer_name(buffer)[0] == flat.names[reader]
-                if ops.kind[write] == POST and popped_by_reader and ops.kind[read] != SEND:
+                if ops.sort[write] == MESSAGE and popped_by_reader and not ops.injects[read]:
                     guard = "fifo"
             else:
                 write, write_round = max(writes, key=lambda w: still.distance(ops.client[w[0]]))
@@ -145,8 +144,10 @@ class _Explainer:
             buffer=name,
             name=name if all(flat.buffer_name(b)[1] == name for b, _ in case) else family(name),
             instances=len(case),
-            read=self._access(read, read_round, {SEND: "fetches", CLEAR: "clears"}, "reads"),
-            write=self._access(write, write_round, {POST: "posts to", CLEAR: "clears"}, "writes"),
+            read=self._access(read, read_round, "fetches" if ops.injects[read] else "reads"),
+            write=self._access(
+                write, write_round, "posts to" if ops.sort[write] == MESSAGE else "writes"
+            ),
             writers=len({int(ops.client[op]) for op, _ in writes}),
             guard=guard,
             chain=[self._hop(message) for message in chain],
@@ -158,7 +159,7 @@ class _Explainer:
         """The reader's read that a write follows most closely, with its round, and those writes."""
         ops, period = self.flat.ops, self.flat.period
         writes = self.writes[buffer]
-        clears = ops.kind[writes] == CLEAR
+        clears = ops.sort[writes] == ZEROS
         labels = 2 * ops.step[writes] + np.where(clears, 1 - 2 * ops.lag[writes], 0)
         options = []
         for read in self.reads[buffer][ops.client[self.reads[buffer]] == reader].tolist():
@@ -179,8 +180,8 @@ class _Explainer:
         client, step, _ = self.flat.locate(op)
         return client, round_ * self.flat.period + step
 
-    def _access(self, op: int, round_: int, verbs: dict[int, str], plain: str) -> Access:
-        verb = verbs.get(int(self.flat.ops.kind[op]), plain)
+    def _access(self, op: int, round_: int, verb: str) -> Access:
+        verb = "clears" if self.flat.ops.sort[op] == ZEROS else verb
         return Access(*self._place(op, round_), verb, self.flat.op(op).line)
 
     def _hop(self, message: Message) -> Hop:

@@ -169,7 +169,7 @@ def _design(request: Request, table: Table) -> Design:
         torus=torus.shape if torus else (),
         clients=len(table.clients),
         period=table.period,
-        operations=sum(len(ops) for client in table.clients.values() for ops in client.steps),
+        operations=table.operations,
         parameters=table.parameters,
     )
 

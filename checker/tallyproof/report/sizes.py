@@ -6,11 +6,11 @@ from typing import Literal
 
 import msgspec
 
+from tallyproof.base.text import plural
 from tallyproof.changes import flips
 from tallyproof.changes.trials import Trial, Trials
 from tallyproof.report.requirements import Features, Requirement
 from tallyproof.result import Result
-from tallyproof.table.words import plural
 
 AMPLE_BITS, AMPLE_DEPTH = 64, 2**20  # where the search for a size that would mend a design ends
 

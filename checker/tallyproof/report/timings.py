@@ -8,8 +8,9 @@ import msgspec
 from tallyproof.errors import InputError
 from tallyproof.routing.dependencies import check_routing
 from tallyproof.routing.scheme import Routing
-from tallyproof.table import Compute, Table
+from tallyproof.table import Table
 from tallyproof.table.torus import Node, port_name
+from tallyproof.table.words import subject
 from tallyproof.timing.costs import byte_ns, link_loads
 from tallyproof.timing.estimate import Estimate, summarise
 from tallyproof.timing.export import node_name, slices
@@ -69,14 +70,14 @@ def find_timings(table: Table, machine: MachineFile | None) -> Timings:
 
 def _add_lanes(timings: Timings, run: Simulation) -> None:
     clients = run.workload.table.clients
-    on_path = Counter(node_name(clients[run.client(s.instance)]) for s in run.last_round_path())
+    on_path = Counter(node_name(clients[run.op(s.instance).client]) for s in run.last_round_path())
     timings.node = max(on_path, key=on_path.__getitem__, default="")
     for piece in slices(run, {timings.node}):
         if piece.unit in timings.lanes or len(timings.lanes) < MOST_LANES:
             op, lane = run.op(piece.instance), timings.lanes.setdefault(piece.unit, [])
             begin = piece.begin
-            if isinstance(op, Compute):
-                begin = min(begin + run.machine.startup_ns(op.hook or ""), piece.end)
+            if activity(op) == "compute":
+                begin = min(begin + run.machine.startup_ns(subject(op)), piece.end)
                 lane.append((piece.begin / 1000, begin / 1000, "startup"))
             lane.append((begin / 1000, piece.end / 1000, activity(op)))
 

@@ -1,6 +1,6 @@
 """The channel-dependency graph of a torus, and the search for a cycle in it.
 
-Channel number (node * ports + port) * 2 + virtual; ports are those of hardware/torus.py.
+Channel number (node * ports + port) * 2 + virtual; ports are those of table/torus.py.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,19 +10,15 @@ from math import prod
 import numpy as np
 
 from tallyproof.base.arrays import Array
-from tallyproof.base.limits import MAX_NODES
-from tallyproof.errors import InputError
 from tallyproof.routing.scheme import Channel, Routing, Scheme
-from tallyproof.table.torus import port_name
+from tallyproof.table.torus import checked_torus, port_name
 
 Offset = tuple[int, ...]  # the signed hops that a packet still has to go
 
 
 def check_routing(torus: Sequence[int], scheme: Scheme) -> Routing:
     """Whether packets that each hold a channel can wait for one another in a circle."""
-    shape = tuple(torus)
-    if prod(shape) > MAX_NODES:
-        raise InputError(f"the torus has {prod(shape):,} nodes; the limit is {MAX_NODES:,}")
+    shape = checked_torus(tuple(torus)).shape
     held, wanted = dependencies(shape, scheme, telling_offsets(shape))
     channels = len(np.union1d(held, wanted))
     cycle = _find_cycle(held, wanted, _rings(shape) if scheme.rule == "bubble" else None)

@@ -1,36 +1,8 @@
-"""Schedule tables: their types, their JSON form and their rules."""
+"""Schedule tables: their types, their JSON form, what their operations do, and their rules."""
 
-from tallyproof.table.ops import (
-    Clear,
-    Compute,
-    Drain,
-    Op,
-    Post,
-    Read,
-    Reset,
-    Send,
-    Wait,
-    Write,
-    op_name,
-    polls,
-)
-from tallyproof.table.schema import Assumption, Client, Hardware, Table
-
-__all__ = [
-    "Assumption",
-    "Clear",
-    "Client",
-    "Compute",
-    "Drain",
-    "Hardware",
-    "Op",
-    "Post",
-    "Read",
-    "Reset",
-    "Send",
-    "Table",
-    "Wait",
-    "Write",
-    "op_name",
-    "polls",
-]
+from tallyproof.table.effects import polls as polls
+from tallyproof.table.ops import *  # noqa: F403
+from tallyproof.table.schema import Assumption as Assumption
+from tallyproof.table.schema import Client as Client
+from tallyproof.table.schema import Hardware as Hardware
+from tallyproof.table.schema import Table as Table

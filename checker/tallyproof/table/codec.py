@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from tallyproof.base.jsontext import check_json_text
+from tallyproof.base.jsontext import TOO_DEEP, check_json_text, nesting
+from tallyproof.base.limits import MAX_NESTING
 from tallyproof.errors import InputError
 from tallyproof.table.ops import Op
 from tallyproof.table.schema import Client, Table
@@ -29,6 +30,11 @@ def parse_table(text: bytes, origin: str = "table") -> Table:
         table = msgspec.json.decode(outline, type=Table)
     except msgspec.DecodeError as error:
         raise InputError(f"{origin}: {_explain(error, '')}") from None
+    if (
+        nesting([table.parameters, *((a.value, a.alternatives) for a in table.assumptions)])
+        > MAX_NESTING
+    ):
+        raise InputError(f"{origin}: {TOO_DEEP}")
     parsed = {name: _parse_client(raw, name, origin) for name, raw in clients.items()}
     return replace(table, clients=parsed)
 
@@ -75,7 +81,7 @@ def table_json(table: Table) -> Iterator[bytes]:
         if not client.steps:
             yield rest
             continue
-        encoded = {key: encode(step) for key, step in {id(s): s for s in client.steps}.items()}
+        encoded = {key: encode(step) for key, step in client.shared_steps().items()}
         yield rest[:-1] + (b'"steps":[\n' if rest == b"{}" else b',"steps":[\n')
         yield b",\n".join([encoded[id(step)] for step in client.steps]) + b"]}"
     yield b"}}\n"

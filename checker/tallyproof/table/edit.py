@@ -1,25 +1,41 @@
 """Changed copies of a table that share, as the original does, equal steps and operations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from typing import Any
 
 from msgspec.structs import replace
 
+from tallyproof.table.effects import Effects, all_effects
 from tallyproof.table.ops import Op
 from tallyproof.table.schema import Table
 
 
-def distinct_ops(table: Table) -> Iterator[tuple[str, Op]]:
-    """Each client with each of its operations, once for all the steps that share it."""
-    for name, client in table.clients.items():
-        steps = {id(step): step for step in client.steps}.values()
-        for op in {id(op): op for step in steps for op in step}.values():
-            yield name, op
+def edit_client(table: Table, name: str, **changes: Any) -> Table:
+    return replace(table, clients=table.clients | {name: replace(table.clients[name], **changes)})
 
 
 def edit_steps(table: Table, edit: Callable[[str, list[Op]], list[Op]]) -> Table:
     """The table with `edit` applied to each client's name and each of its distinct steps."""
     clients = {}
     for name, client in table.clients.items():
-        edited = {key: edit(name, step) for key, step in {id(s): s for s in client.steps}.items()}
+        edited = {key: edit(name, step) for key, step in client.shared_steps().items()}
         clients[name] = replace(client, steps=[edited[id(step)] for step in client.steps])
     return replace(table, clients=clients)
+
+
+def edit_ops(table: Table, edit: Callable[[Effects], list[Op] | None]) -> Table:
+    """The table with each operation replaced by what `edit` makes of it; None keeps it."""
+
+    edited = {
+        (op.client, id(op.op)): new for op in all_effects(table) if (new := edit(op)) is not None
+    }
+    return edit_steps(
+        table, lambda name, step: [new for op in step for new in edited.get((name, id(op)), (op,))]
+    )
+
+
+def rewrite(table: Table, client: str, edit: Callable[[list[Op]], list[Op]]) -> Table:
+    """A table in which `edit` has been applied to a copy of each distinct step of `client`."""
+    old = table.clients[client]
+    edited = {key: edit(list(step)) for key, step in old.shared_steps().items()}
+    return edit_client(table, client, steps=[edited[id(step)] for step in old.steps])

@@ -1,27 +1,9 @@
 """The actions of the abstract machine, as they stand in traces and counterexamples."""
 
-from typing import Literal
-
 import msgspec
 
+from tallyproof.table.kinds import Action
 from tallyproof.table.ops import Positive
-
-Action = Literal[
-    "inject",  # `count` packets or messages, with a copy for each destination
-    "choose",  # a post decides on `count` messages; 0 completes it
-    "fetch",  # `count` copies bound for `to` read their source
-    "land",  # `count` copies reach `to`
-    "enqueue",  # `count` messages join the FIFO of `to`
-    "pop",  # `to` pops `count` messages, and they land
-    # The client completes an operation of that name.
-    "wait",
-    "read",
-    "write",
-    "clear",
-    "reset",
-    "drain",
-    "compute",
-]
 
 
 class Event(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):

@@ -1,45 +1,52 @@
-"""A table as arrays, in the numbering of docs/certificate.md.
+"""A table's effects as arrays, in the numbering of docs/certificate.md: the one flat form.
 
 Python looks once at each distinct operation object; numpy spreads the result over the round.
 """
 
+from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import chain, count
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, assert_never, get_args
 
 import numpy as np
 
-from tallyproof.base.arrays import Array, expand, number_keys, offsets
-from tallyproof.table.ops import Clear, Compute, Drain, Op, Post, Read, Reset, Send, Wait, Write
+from tallyproof.base.arrays import Array, expand, group_starts, number_keys, offsets
+from tallyproof.table.effects import Block, Effects, Sort, effects
+from tallyproof.table.ops import Op, op_name
 from tallyproof.table.schema import Table
 
-OP_TYPES = (Send, Wait, Read, Write, Clear, Reset, Post, Drain, Compute)
-SEND, WAIT, READ, WRITE, CLEAR, RESET, POST, DRAIN, COMPUTE = range(len(OP_TYPES))
 ABSENT = -1
-UNKNOWN_CLIENT = -2
+SORTS: tuple[Sort, ...] = get_args(Sort)
+PLAIN, ACCUMULATING, MESSAGE, ZEROS = range(len(SORTS))
 
 
 class Ops(NamedTuple):
-    """One row for each operation of the round, by client, step and position."""
+    """One row for each operation of the round, by client, step and position. See `Effects`."""
 
-    kind: Array
     client: Array
     step: Array
-    amount: Array  # packets, count or max
+    at: Array
+    amount: Array
     lag: Array
+    sort: Array
+    injects: Array
+    waits: Array
+    drains: Array
+    resets: Array
     polls: Array
     ordered: Array
-    accumulate: Array
-    buffer: Array  # of a read, write or clear, or a send's source
-    counter: Array  # of a wait or reset, or a send's `done`
+    read: Array  # a buffer
+    stored: Array  # the buffer that it writes at once
+    counter: Array  # that it waits on or resets
+    done: Array
     first_copy: Array  # has one more row, the number of copies
 
 
 class Copies(NamedTuple):
-    """One row for each destination of each send and post."""
+    """One row for each destination of each operation that injects."""
 
     op: Array
     to: Array
@@ -47,21 +54,107 @@ class Copies(NamedTuple):
     counter: Array
 
 
-@dataclass(frozen=True)
-class Flat:
-    """A table's arrays. Buffers and counters are numbered over the whole machine."""
+class Tallies(NamedTuple):
+    """A tally is one client's account of a counter that it waits on. They are sorted by counter."""
 
-    table: Table
-    names: list[str]  # of clients
-    period: int
-    first_op: Array  # of each client, and then the number of operations
-    ops: Ops
-    copies: Copies
-    words: list[str]  # names of buffers and counters
-    buffer_keys: Array  # client * len(words) + word
-    counter_keys: Array
-    at: Array  # the client that an operation's `at` or `from` names
-    stray_keys: Array  # the sends that have `from`, `lag` or `done` but no `source`
+    of_op: Array
+    client: Array
+    counter: Array
+    first: Array  # by counter
+
+
+def _holds(block: Block) -> tuple[bool, bool, bool]:
+    """`injects`, `waits` and `drains`. A new way to block needs a column, and rules for it."""
+    match block:
+        case "nothing" | "network" | "counter" | "fifo":
+            return block == "network", block == "counter", block == "fifo"
+        case _:
+            assert_never(block)
+
+
+class Flat:
+    """The arrays of a table whose active clients have equal periods. Buffers and counters are
+    numbered over the whole machine."""
+
+    def __init__(self, table: Table) -> None:
+        self.table, self.names, self.period = table, list(table.clients), table.period
+        distinct, rows = list[Effects](), array("i")
+        for name, program in table.clients.items():
+            own = program.distinct_ops()
+            row_of = dict(zip(map(id, own), count(len(distinct)))).__getitem__
+            steps = {
+                key: array("i", map(row_of, map(id, step)))
+                for key, step in program.shared_steps().items()
+            }
+            distinct += [effects(op, name) for op in own]
+            for step in program.steps:
+                rows += steps[id(step)]
+        self.distinct: list[Op] = [effect.op for effect in distinct]
+        self.row = row = np.frombuffer(rows, np.int32)  # by operation: its place in `distinct`
+
+        def column(field: str, dtype: type, numbers: dict[Any, int] | None = None) -> Array:
+            values: Iterable[Any] = map(attrgetter(field), distinct)
+            return np.fromiter(map(numbers.__getitem__, values) if numbers else values, dtype)
+
+        clients = defaultdict(lambda: ABSENT, zip(self.names, count()))
+        words: dict[str | None, int] = defaultdict(count().__next__, {None: ABSENT})
+        names = {
+            key: column(key, np.int32, words)
+            for key in ("reads", "writes", "tally", "done", "counts")
+        }
+        self.words = [word for word in words if word is not None] or [""]
+        at = column("at", np.int32, clients)
+        blocks = column("blocks", np.int8, dict(zip(get_args(Block), count())))
+        injects, waits, drains = np.array([*map(_holds, get_args(Block))])[blocks].T
+        targets = [effect.to for effect in distinct]
+        fan_out = np.fromiter(map(len, targets), np.int32)
+        to = np.fromiter(map(clients.__getitem__, chain.from_iterable(targets)), np.int32)
+
+        def number_places(first: Array, second: Array, carried: Array) -> list[Array]:
+            """The keys, and the numbers of two names at `at` and of one at each destination."""
+            word = np.concatenate([first, second, np.repeat(carried, fan_out)])
+            owner = np.concatenate([at, at, to]).astype(np.int64)
+            used = (word >= 0) & (owner >= 0)
+            keys, word[used] = number_keys(owner[used] * len(self.words) + word[used])
+            return [keys, *np.split(word, [len(at), 2 * len(at)])]
+
+        stores = np.where(injects, ABSENT, names["writes"])
+        # A key is client * len(words) + word.
+        self.buffer_keys, read, stored, buffer = number_places(
+            names["reads"], stores, names["writes"]
+        )
+        self.counter_keys, counter, done, counted = number_places(
+            names["tally"], names["done"], names["counts"]
+        )
+        client = column("client", np.int32, clients)[row]
+        lengths = [len(step) for c in table.clients.values() if c.active for step in c.steps]
+        self.ops = Ops(
+            client=client,
+            step=np.repeat(np.arange(len(lengths), dtype=np.int32) % max(self.period, 1), lengths),
+            at=at[row],
+            amount=column("amount", np.int64)[row],
+            lag=column("lag", np.int64)[row],
+            sort=column("sort", np.int8, dict(zip(SORTS, count())))[row],
+            injects=injects[row],
+            waits=waits[row],
+            drains=drains[row],
+            resets=column("resets", np.bool_)[row],
+            polls=column("polls", np.bool_)[row],
+            ordered=column("ordered", np.bool_)[row],
+            read=read[row],
+            stored=stored[row],
+            counter=counter[row],
+            done=done[row],
+            first_copy=offsets(fan_out[row]),
+        )
+        op, target = expand(offsets(fan_out), row)
+        self.copies = Copies(op, to[target], buffer[target], counted[target])
+        self.size = len(row)
+        self.first_op = group_starts(client, len(self.names))  # of each client, and then `size`
+
+    def column(self, value: Callable[[Op], object], dtype: type) -> Array:
+        """Anything else about each operation."""
+        return np.asarray(np.fromiter(map(value, self.distinct), dtype)[self.row])
 
     def locate(self, op: int) -> tuple[str, int, int]:
         """The operation's client, step and index in the step."""
@@ -71,8 +164,16 @@ class Flat:
         return self.names[client], int(step), int(op) - first
 
     def op(self, op: int) -> Op:
+        return self.distinct[int(self.row[op])]
+
+    def effects(self, op: int) -> Effects:
+        return effects(self.op(op), self.names[self.ops.client[op]])
+
+    def describe(self, op: int) -> str:
+        """Where an operation stands, in the table and in its model."""
         client, step, index = self.locate(op)
-        return self.table.clients[client].steps[step][index]
+        source = f", {self.op(op).line}" if self.op(op).line else ""
+        return f"clients.{client}.steps[{step}][{index}] ({op_name(self.op(op))}{source})"
 
     def buffer_name(self, buffer: int) -> tuple[str, str]:
         client, word = divmod(int(self.buffer_keys[buffer]), len(self.words))
@@ -82,118 +183,46 @@ class Flat:
         client, word = divmod(int(self.counter_keys[counter]), len(self.words))
         return self.names[client], self.words[word]
 
+    def writes(self) -> tuple[Array, Array]:
+        """The operation and the buffer of each write: first the stores, then the copies."""
+        stores, carried = np.flatnonzero(self.ops.stored >= 0), self.copies.buffer >= 0
+        op = np.concatenate([stores, self.copies.op[carried]])
+        return op, np.concatenate([self.ops.stored[stores], self.copies.buffer[carried]])
 
-class _Columns:
-    """The fields of distinct operations, as arrays."""
+    def increments(self) -> Array:
+        """The counter that each copy c raises, at 2c for its landing and 2c + 1 for its fetch."""
+        return np.stack([self.copies.counter, self.ops.done[self.copies.op]], axis=1).ravel()
 
-    def __init__(self, ops: Sequence[Op]) -> None:
-        kind_of: dict[type, int] = {op_type: kind for kind, op_type in enumerate(OP_TYPES)}
-        self.kind = np.fromiter(map(kind_of.__getitem__, map(type, ops)), np.int8, len(ops))
-        self.rows = [np.flatnonzero(self.kind == kind) for kind in range(len(OP_TYPES))]
-        self.of_kind: list[list[Any]] = [[ops[i] for i in rows.tolist()] for rows in self.rows]
+    @cached_property
+    def tallies(self) -> Tallies:
+        ops, clients = self.ops, len(self.names)
+        marks, of_op = np.flatnonzero(ops.counter >= 0), np.full(self.size, ABSENT, np.int32)
+        keys, of_op[marks] = number_keys(
+            ops.counter[marks].astype(np.int64) * clients + ops.client[marks]
+        )
+        counter, client = np.divmod(keys, clients)
+        return Tallies(of_op, client, counter, group_starts(counter, len(self.counter_keys)))
 
-    def gather(
-        self, fields: dict[int, str], dtype: type, numbers: dict[Any, int] | None = None
-    ) -> Array:
-        """One field from each given kind of operation, looked up in `numbers` if given."""
-        column: Array = np.full(len(self.kind), 0 if numbers is None else ABSENT, dtype)
-        for kind, field in fields.items():
-            values: Iterable[Any] = map(attrgetter(field), self.of_kind[kind])
-            if numbers is not None:
-                values = map(numbers.__getitem__, values)
-            column[self.rows[kind]] = np.fromiter(values, dtype, len(self.rows[kind]))
-        return column
+    @cached_property
+    def lane(self) -> Array:
+        """For each copy, the number of its ordered lane, or -1 if it is not ordered."""
+        op, to = self.copies.op, self.copies.to
+        ordered, lane = self.ops.ordered[op], np.full(len(op), ABSENT, np.int32)
+        senders = self.ops.client[op[ordered]].astype(np.int64)
+        _, lane[ordered] = number_keys(senders * len(self.names) + to[ordered])
+        return lane
 
+    @cached_property
+    def starts(self) -> Array:
+        """Each counter's value at the start."""
+        starts = np.zeros(len(self.counter_keys), np.int64)
+        owners = np.array([bool(client.start) for client in self.table.clients.values()])
+        for counter in np.flatnonzero(owners[self.counter_keys // len(self.words)]).tolist():
+            owner, name = self.counter_name(counter)
+            starts[counter] = self.table.clients[owner].start.get(name, 0)
+        return starts
 
-def _distinct_ops(table: Table) -> tuple[list[Op], Array, Array]:
-    """The distinct operation objects, which of them each operation is, and each step's length."""
-    steps = [step for client in table.clients.values() if client.active for step in client.steps]
-    step_numbers: dict[int, int] = defaultdict(count().__next__)
-    step_of = np.array([step_numbers[id(step)] for step in steps], np.int64)
-    distinct_steps = list({id(step): step for step in steps}.values())
-    listed = list(chain.from_iterable(distinct_steps))
-    ids = np.fromiter(map(id, listed), np.int64, len(listed))
-    _, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
-    lengths = np.fromiter(map(len, distinct_steps), np.int64, len(distinct_steps))
-    _, listed_at = expand(offsets(lengths), step_of)
-    return list(map(listed.__getitem__, first.tolist())), inverse[listed_at], lengths[step_of]
-
-
-def flatten(table: Table) -> Flat:
-    """The arrays of a table whose active clients have equal periods."""
-    names, period = list(table.clients), table.period
-    distinct, row, step_lengths = _distinct_ops(table)
-    active = np.flatnonzero([client.active for client in table.clients.values()])
-    client = np.repeat(np.repeat(active, period).astype(np.int32), step_lengths)
-    step = np.repeat(np.tile(np.arange(period, dtype=np.int32), len(active)), step_lengths)
-
-    clients: dict[str | None, int] = defaultdict(lambda: UNKNOWN_CLIENT)
-    clients[None] = ABSENT
-    clients.update(zip(names, count()))
-    words: dict[str | None, int] = defaultdict(count().__next__, {None: ABSENT})
-    columns = _Columns(distinct)
-
-    def named(fields: dict[int, str]) -> Array:
-        return columns.gather(fields, np.int32, words)
-
-    def flag(field: str, *kinds: int) -> Array:
-        return columns.gather(dict.fromkeys(kinds, field), np.bool_)[row]
-
-    named_to = map(attrgetter("to"), chain(columns.of_kind[SEND], columns.of_kind[POST]))
-    targets = [(to,) if type(to) is str else to for to in named_to]
-    target_of = np.full(len(distinct), len(targets))  # the last, empty list
-    target_of[np.concatenate([columns.rows[SEND], columns.rows[POST]])] = np.arange(len(targets))
-    fan_out = np.array([*map(len, targets), 0], np.int64)
-    to = np.fromiter(map(clients.__getitem__, chain.from_iterable(targets)), np.int32)
-    copy_op, copy_target = expand(offsets(fan_out), target_of[row])
-    to, copy_row = to[copy_target], row[copy_op]
-
-    at_fields = {SEND: "from_", **dict.fromkeys((WAIT, READ, WRITE, CLEAR, RESET), "at")}
-    at = columns.gather(at_fields, np.int32, clients)[row]
-    at = np.where(at == ABSENT, client, at)
-    buffer_words = (
-        named({SEND: "source", READ: "buffer", WRITE: "buffer", CLEAR: "buffer"})[row],
-        named({SEND: "buffer", POST: "buffer"})[copy_row],
-    )
-    counter_words = (
-        named({SEND: "done", WAIT: "counter", RESET: "counter"})[row],
-        named({SEND: "counter"})[copy_row],
-    )
-    word_list = [word for word in words if word is not None] or [""]
-    owner = np.concatenate([at, to])
-
-    def number_places(word_columns: tuple[Array, Array]) -> tuple[Array, Array, Array]:
-        word = np.concatenate(word_columns)
-        used = (word >= 0) & (owner >= 0)
-        keys, numbers = number_keys(owner[used].astype(np.int64) * len(word_list) + word[used])
-        word[:] = ABSENT
-        word[used] = numbers
-        return keys, word[: len(at)], word[len(at) :]
-
-    buffer_keys, op_buffer, copy_buffer = number_places(buffer_words)
-    counter_keys, op_counter, copy_counter = number_places(counter_words)
-    lag = columns.gather({READ: "lag", CLEAR: "lag"}, np.int64)
-    lag[columns.rows[SEND]] = [op.lag or 0 for op in columns.of_kind[SEND]]
-    kind = columns.kind[row]
-    ops = Ops(
-        kind=kind,
-        client=client,
-        step=step,
-        amount=columns.gather({SEND: "packets", WAIT: "count", POST: "max"}, np.int64)[row],
-        lag=lag[row],
-        polls=flag("drain", SEND, POST, WAIT) | (kind == DRAIN),
-        ordered=flag("ordered", SEND, POST),
-        accumulate=flag("accumulate", SEND, WRITE),
-        buffer=op_buffer,
-        counter=op_counter,
-        first_copy=offsets(fan_out[target_of[row]]),
-    )
-    copies = Copies(op=copy_op, to=to, buffer=copy_buffer, counter=copy_counter)
-    first_op = offsets(np.bincount(client, minlength=len(names)))
-    stray = np.zeros(len(distinct), np.bool_)
-    stray[columns.rows[SEND]] = [
-        op.source is None and not (op.from_ is op.lag is op.done is None)
-        for op in columns.of_kind[SEND]
-    ]
-    keys = buffer_keys, counter_keys
-    return Flat(table, names, period, first_op, ops, copies, word_list, *keys, at, stray[row])
+    @cached_property
+    def depths(self) -> Array:
+        """Of each client's FIFO; 0 if it has none."""
+        return np.array([client.fifo or 0 for client in self.table.clients.values()])

@@ -132,13 +132,9 @@ class Compute(BaseOp, frozen=True):
 
 
 Op = Send | Wait | Read | Write | Clear | Reset | Post | Drain | Compute
+Hooked = Send | Write | Post | Compute  # those with `hook`, `args` and `inputs`
 
 
 def op_name(op: Op) -> str:
     """The operation's `op` key, such as "send"."""
     return type(op).__name__.lower()
-
-
-def polls(op: Op) -> bool:
-    """Whether a client pops its FIFO while it is at this operation."""
-    return isinstance(op, Drain) or (isinstance(op, Send | Post | Wait) and op.drain)

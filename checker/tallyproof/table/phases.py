@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from tallyproof.table import Client, Op
+from tallyproof.table.ops import Op
+from tallyproof.table.schema import Client
 
 
 def distinct_steps(client: Client) -> list[tuple[list[Op], int]]:

@@ -45,6 +45,14 @@ class Client(Record, frozen=True, kw_only=True):
     def active(self) -> bool:
         return any(self.steps)
 
+    def shared_steps(self) -> dict[int, list[Op]]:
+        """Its steps by their identity, so each list once."""
+        return {id(step): step for step in self.steps}
+
+    def distinct_ops(self) -> list[Op]:
+        """Each operation object once, in the order of their first use."""
+        return list({id(op): op for step in self.shared_steps().values() for op in step}.values())
+
 
 class Hardware(Record, frozen=True, kw_only=True):
     """The machine that a table is laid out for."""
@@ -111,6 +119,17 @@ class Table(Record, frozen=True, kw_only=True):
     def period(self) -> int:
         """The number of steps in a round."""
         return next((len(client.steps) for client in self.clients.values() if client.active), 0)
+
+    @property
+    def operations(self) -> int:
+        """The number of operations in a round."""
+        return sum(len(step) for client in self.clients.values() for step in client.steps)
+
+    def units(self) -> list[int]:
+        """The number of each client's unit. A client that names none is a unit alone."""
+        numbers: dict[object, int] = {}
+        keys = (name if c.unit is None else (c.node, c.unit) for name, c in self.clients.items())
+        return [numbers.setdefault(key, len(numbers)) for key in keys]
 
     @property
     def counter_capacity(self) -> int:

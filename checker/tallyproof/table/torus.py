@@ -1,30 +1,72 @@
-"""Dimension-ordered routes and multicast trees on a torus of any dimension.
+"""A torus of any dimension: the ways to write one, its routes and its multicast trees.
 
 Port 2d of a node leads up dimension d, and port 2d + 1 down. A route corrects dimension 0 first,
 the shorter way round, and goes up when both ways are equal.
 """
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from math import prod
 
 from tallyproof.base.limits import MAX_NODES
 from tallyproof.errors import InputError
-from tallyproof.table import Table
+from tallyproof.table.schema import Table
 
 Node = tuple[int, ...]
 Link = tuple[Node, int]  # the node that it leaves, and the port
+MAX_DIMENSIONS = 32
+
+
+def parse_sizes(value: object) -> tuple[int, ...]:
+    """Read 8x8x8, 8X8X8, 8×8×8, [8, 8, 8] or 8. Raises ValueError."""
+    sizes: Sequence[object] = value if isinstance(value, list | tuple) else [value]
+    if isinstance(value, str):
+        words = re.split("[xX×,]", value.strip().removeprefix("[").removesuffix("]"))
+        sizes = [int(word) if re.fullmatch(r"\s*[0-9]{1,99}\s*", word) else word for word in words]
+    whole = tuple(size for size in sizes if type(size) is int and size >= 1)
+    if not whole or len(whole) != len(sizes):
+        raise ValueError(f"expected sizes of at least 1, as in 8x8x8 or [8, 8, 8], got {value!r}")
+    return whole
 
 
 class Torus:
-    """A torus with `shape[d]` nodes along dimension d."""
+    """Nodes on a grid that wraps in every dimension. Ranks count with the last one fastest."""
 
-    def __init__(self, shape: Iterable[int]) -> None:
-        self.shape = tuple(shape)
+    def __init__(self, shape: object) -> None:
+        self.shape = parse_sizes(shape)
+        if len(self.shape) > MAX_DIMENSIONS:
+            raise ValueError(f"{len(self.shape)} dimensions are over the limit of {MAX_DIMENSIONS}")
+        self.size = prod(self.shape)
+        if self.size > MAX_NODES:
+            raise ValueError(f"{self} has {self.size:,} nodes, over the limit of {MAX_NODES:,}")
 
-    def nodes(self) -> Iterator[Node]:
-        """Every node, with the last coordinate running fastest."""
+    def __str__(self) -> str:
+        return "x".join(map(str, self.shape))
+
+    def __iter__(self) -> Iterator[Node]:
+        """The coordinates of every node, by rank."""
         return product(*map(range, self.shape))
+
+    def rank(self, coordinates: Sequence[int]) -> int:
+        """The rank of the node at `coordinates`, which wrap."""
+        if len(coordinates) != len(self.shape):
+            raise ValueError(f"{tuple(coordinates)} does not fit the dimensions of torus {self}")
+        rank = 0
+        for coordinate, size in zip(coordinates, self.shape, strict=True):
+            rank = rank * size + coordinate % size
+        return rank
+
+    def shortest(self, offset: Sequence[int]) -> tuple[int, ...]:
+        """The shortest offset that leads to the same node. Ties go up."""
+        return tuple(
+            (step + (size - 1) // 2) % size - (size - 1) // 2
+            for step, size in zip(offset, self.shape, strict=True)
+        )
+
+    def hops(self, offset: Sequence[int]) -> int:
+        """The length of the shortest route along `offset`."""
+        return sum(map(abs, self.shortest(offset)))
 
     def neighbour(self, node: Node, port: int) -> Node:
         d, down = divmod(port, 2)
@@ -32,13 +74,7 @@ class Torus:
 
     def offset(self, source: Node, target: Node) -> tuple[int, ...]:
         """The signed hops along each dimension."""
-        return tuple(
-            (b - a + (size - 1) // 2) % size - (size - 1) // 2
-            for a, b, size in zip(source, target, self.shape, strict=True)
-        )
-
-    def hops(self, source: Node, target: Node) -> int:
-        return sum(map(abs, self.offset(source, target)))
+        return self.shortest([b - a for a, b in zip(source, target, strict=True)])
 
     def route(self, source: Node, target: Node) -> list[Link]:
         """The links that a packet crosses, in order."""
@@ -71,6 +107,13 @@ def axis_name(dimension: int) -> str:
     return "xyz"[dimension] if dimension < 3 else f"d{dimension}"
 
 
+def checked_torus(shape: object) -> Torus:
+    try:
+        return Torus(shape)
+    except ValueError as error:
+        raise InputError(f"torus: {error}") from None
+
+
 def torus_of(table: Table) -> Torus | None:
     """The table's torus, or the least that holds its nodes; None unless every client has a node."""
     nodes = {client.node: name for name, client in table.clients.items()}
@@ -81,10 +124,8 @@ def torus_of(table: Table) -> Torus | None:
         shape = table.hardware.torus
     else:
         shape = tuple(max(along) + 1 for along in zip(*placed, strict=False))
-    if prod(shape) > MAX_NODES:
-        raise InputError(f"the torus has {prod(shape):,} nodes; the limit is {MAX_NODES:,}")
+    torus = checked_torus(shape)
     for node, name in placed.items():
         if len(node) != len(shape) or any(x >= size for x, size in zip(node, shape, strict=True)):
-            size = "x".join(map(str, shape))
-            raise InputError(f"client {name!r}: node {list(node)} is not on the {size} torus")
-    return Torus(shape)
+            raise InputError(f"client {name!r}: node {list(node)} is not on the {torus} torus")
+    return torus

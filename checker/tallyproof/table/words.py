@@ -1,40 +1,35 @@
 """Operations in plain words."""
 
-from tallyproof.table import Clear, Compute, Op, Post, Read, Reset, Send, Wait, Write
+from tallyproof.base.text import plural
+from tallyproof.table.effects import Effects
+from tallyproof.table.ops import Compute, op_name
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def describe_op(op: Op, to: str | None = None) -> str:
+def describe_op(op: Effects, to: str | None = None) -> str:
     """What a client does at `op`; `to` picks one destination of a multicast."""
-    at = f" at {op.at}" if isinstance(op, Wait | Read | Write | Clear | Reset) and op.at else ""
-    if isinstance(op, Send):
-        targets = op.destinations if to is None else (to,)
-        target = targets[0] if len(targets) == 1 else plural(len(targets), "client")
-        parts = [
-            f"sends {plural(op.packets, 'ordered packet' if op.ordered else 'packet')} to {target}"
-        ]
-        if op.source is not None:
-            parts.append(f"from {op.source}")
-        if op.buffer is not None:
-            parts.append(f"{'adding to' if op.accumulate else 'into'} {op.buffer}")
-        if op.counter is not None:
-            parts.append(f"counted on {op.counter}")
-        return ", ".join(parts)
-    if isinstance(op, Post):
-        return f"posts up to {plural(op.max, 'message')} to {op.to}, into {op.buffer}"
-    if isinstance(op, Wait):
-        return f"waits for {op.count:,} on {op.counter}{at}"
-    if isinstance(op, Read):
-        return f"reads {op.buffer}{at}"
-    if isinstance(op, Write):
-        return f"{'adds to' if op.accumulate else 'writes'} {op.buffer}{at}"
-    if isinstance(op, Clear):
-        return f"clears {op.buffer}{at}"
-    if isinstance(op, Reset):
-        return f"resets {op.counter}{at}"
-    if isinstance(op, Compute):
-        return f"computes {op.hook}" if op.hook else "computes"
-    return "drains its FIFO"
+    adds = op.sort == "accumulating"
+    if op.posts:
+        return f"posts up to {plural(op.amount, 'message')} to {op.to[0]}, into {op.writes}"
+    if op.injects:
+        target = plural(len(op.to), "client") if to is None and op.to[1:] else to or op.to[0]
+        packets = plural(op.amount, "ordered packet" if op.ordered else "packet")
+        parts = {
+            "from": op.reads,
+            "adding to" if adds else "into": op.writes,
+            "counted on": op.counts,
+        }
+        named = (f"{word} {name}" for word, name in parts.items() if name is not None)
+        return ", ".join([f"sends {packets} to {target}", *named])
+    if op.blocks == "fifo":
+        return "drains its FIFO"
+    verb = (
+        "adds to" if adds else f"waits for {op.amount:,} on" if op.awaited else f"{op_name(op.op)}s"
+    )
+    return f"{verb} {subject(op)}".rstrip() + (f" at {op.at}" if op.at != op.client else "")
+
+
+def subject(op: Effects) -> str:
+    """The hook, counter or buffer that an operation is known by."""
+    if isinstance(op.op, Compute):
+        return op.op.hook or ""
+    return op.counts or op.tally or op.writes or ("" if op.injects else op.reads or "")

@@ -4,24 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tallyproof.base.arrays import Array
 from tallyproof.timing.machine_file import MachineFile
-from tallyproof.timing.workload import Floats, Kind, Workload
+from tallyproof.timing.workload import Workload
 
 
 class Costs(NamedTuple):
     """All in ns."""
 
-    busy: Floats  # by op: how long it holds its unit
-    lead: Floats  # by op: from its start until its first packet leaves
-    lag: Floats  # by op: from its end until its last packet leaves
-    link_time: Floats  # by op: how long its packets hold a link
-    port_time: Floats  # and a unit's port
-    hop: Floats  # by link
+    busy: Array  # by position: how long it holds its unit
+    lead: Array  # by position: from its start until its first packet leaves
+    lag: Array  # by position: from its end until its last packet leaves
+    link_time: Array  # by position: how long its packets hold a link
+    port_time: Array  # and a unit's port
+    hop: Array  # by link
     request_time: float  # how long a get's request holds a link
     pop: float
 
 
-def wire_bytes(machine: MachineFile, payload: Floats) -> Floats:
+def wire_bytes(machine: MachineFile, payload: Array) -> Array:
     """The bytes that a packet takes on a link. One too large for the machine goes in pieces."""
     most = machine.cost("max_payload_bytes")
     headers = np.maximum(np.ceil(payload / most), 1) if most else 1
@@ -40,18 +41,15 @@ def byte_ns(machine: MachineFile, rate: str = "link_gbit_s") -> float:
 
 def price(workload: Workload, machine: MachineFile) -> Costs:
     cost, amount = machine.cost, workload.arrays.amount
-    fixed = {
-        Kind.SEND: cost("send_ns"),
-        Kind.WAIT: cost("poll_ns"),
-        Kind.REMOTE_WAIT: cost("poll_ns") + cost("remote_poll_ns"),
-        Kind.REMOTE_ACCESS: cost("remote_access_ns"),
-        Kind.DRAIN: cost("drain_ns"),
-        Kind.COMPUTE: 0.0,
-    }
+    ops, op = workload.flat.ops, workload.op
     item = np.array([machine.item_ns(hook) or 0.0 for hook in workload.hooks] + [0.0])
     startup = np.array([*map(machine.startup_ns, workload.hooks), 0.0])
-    packets = np.where(workload.kind == Kind.SEND, amount, 0)
-    busy = np.array([fixed[kind] for kind in Kind])[workload.kind]
+    packets = amount * workload.sends
+    busy = workload.sends * cost("send_ns") + ops.drains[op] * cost("drain_ns")
+    busy += np.where(ops.waits[op], cost("poll_ns"), 0)
+    busy += workload.remote * np.where(
+        ops.waits[op], cost("remote_poll_ns"), cost("remote_access_ns")
+    )
     busy += packets * cost("packet_ns") + startup[workload.hook] + amount * item[workload.hook]
     lag = cost("launch_ns") + cost("payload_ns") * (workload.bytes > cost("inline_bytes"))
     traffic = packets * wire_bytes(machine, workload.bytes)
@@ -67,15 +65,15 @@ def price(workload: Workload, machine: MachineFile) -> Costs:
     )
 
 
-def link_loads(workload: Workload, machine: MachineFile) -> tuple[Floats, Floats]:
+def link_loads(workload: Workload, machine: MachineFile) -> tuple[Array, Array]:
     """The packets and the bytes that each link carries in a mean step. Posts send their most."""
     a = workload.arrays
-    sends = np.flatnonzero(workload.kind == Kind.SEND)
-    runs = np.bincount(a.op_at, minlength=len(workload.ops))[sends] / workload.table.period
+    sends = np.flatnonzero(workload.sends)
+    runs = np.full(len(sends), 1 / workload.table.period)
     packets = runs * a.amount[sends]
     is_link = a.resource >= 0
 
-    def per_link(data: Floats, requests: Floats) -> Floats:
+    def per_link(data: Array, requests: Array) -> Array:
         roots, tree_of = np.unique(a.tree[sends], return_inverse=True)
         sizes = a.size[roots]
         carried, asked = (np.repeat(np.bincount(tree_of, each), sizes) for each in (data, requests))

@@ -8,8 +8,9 @@ import msgspec
 
 from tallyproof.table import Table
 from tallyproof.table.alike import family
+from tallyproof.table.words import subject
 from tallyproof.timing.machine_file import MachineFile, Parameter, machine_for, matches_any
-from tallyproof.timing.simulation import Activity, Simulation, Span, subject
+from tallyproof.timing.simulation import Activity, Simulation, Span
 from tallyproof.timing.workload import Workload
 
 CAVEAT = "An estimate from one simulated execution, not a proof."
@@ -118,7 +119,7 @@ def _stretches(run: Simulation) -> list[Stretch]:
     merged: list[tuple[object, Span]] = []
     for span in run.last_round_path():
         at = span.instance
-        key = span.activity, subject(run.op(at)), run.client(at), run.step(at)
+        key = span.activity, subject(run.op(at)), run.op(at).client, run.step(at)
         if merged and merged[-1][0] == key:
             span = merged.pop()[1]._replace(end=span.end)
         merged.append((key, span))
@@ -128,9 +129,9 @@ def _stretches(run: Simulation) -> list[Stretch]:
             duration_us=_us(span.end - span.begin),
             activity=span.activity,
             subject=subject(run.op(span.instance)),
-            client=run.client(span.instance),
+            client=run.op(span.instance).client,
             step=run.step(span.instance),
-            line=run.op(span.instance).line,
+            line=run.op(span.instance).op.line,
         )
         for _, span in merged
     ]

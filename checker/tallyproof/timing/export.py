@@ -37,12 +37,12 @@ def slices(run: Simulation, nodes: set[str] | None = None) -> list[Slice]:
     clients = workload.table.clients
     lanes = [(node_name(c), c.unit or c.role or name) for name, c in clients.items()]
     instances = run.last_round_instances()
-    owners = workload.client_at[instances % workload.positions]
+    owners = workload.flat.ops.client[workload.op[instances % workload.positions]]
     shown = np.array([nodes is None or node in nodes for node, _ in lanes])[owners]
     instances, owners = instances[shown], owners[shown]
     begins = np.maximum(history.begin[instances], run.last_round) - run.last_round
     ends = np.minimum(history.end[instances], run.end) - run.last_round
-    lanes = _apart(lanes, workload.clients, workload.arrays.unit.tolist())
+    lanes = _apart(lanes, workload.flat.names, workload.arrays.unit.tolist())
     columns = begins.tolist(), ends.tolist(), owners.tolist(), instances.tolist()
     return [Slice(b, e, lanes[c][0], lanes[c][1], i) for b, e, c, i in zip(*columns, strict=True)]
 
@@ -62,7 +62,9 @@ def exported_slices(run: Simulation, all_nodes: bool) -> list[Slice]:
     if all_nodes or run.workload.positions <= MOST_SLICES:
         return slices(run)
     clients = run.workload.table.clients
-    return slices(run, {node_name(clients[run.client(s.instance)]) for s in run.last_round_path()})
+    return slices(
+        run, {node_name(clients[run.op(s.instance).client]) for s in run.last_round_path()}
+    )
 
 
 def write_perfetto(run: Simulation, shown: list[Slice], stream: BinaryIO) -> None:
@@ -89,7 +91,7 @@ def _trace_events(run: Simulation, shown: list[Slice]) -> Iterator[dict[str, Any
             "cat": kind,
             "ts": begin / 1000,
             "dur": (end - begin) / 1000,
-            "args": {"client": run.client(instance), "step": run.step(instance), "line": op.line},
+            "args": {"client": op.client, "step": run.step(instance), "line": op.op.line},
         }
 
     yield name("process", 1, 1, "estimate, not a proof")

@@ -13,7 +13,9 @@ import msgspec
 import numpy as np
 import typer
 
+from tallyproof.base.arrays import Array
 from tallyproof.base.output import write_atomically
+from tallyproof.base.text import decode
 from tallyproof.errors import InputError, TallyproofError
 from tallyproof.load import load
 from tallyproof.timing.estimate import summarise
@@ -26,7 +28,7 @@ from tallyproof.timing.machine_file import (
     read_machine,
 )
 from tallyproof.timing.simulation import Simulation
-from tallyproof.timing.workload import Floats, Workload
+from tallyproof.timing.workload import Workload
 
 PULL = 0.3  # a factor e from a parameter's start weighs as much as this share of a tolerance
 NUDGE = 0.3  # of a parameter, to find its slopes; wide, since contention makes them ragged
@@ -110,18 +112,18 @@ def _fit_stage(machine: MachineFile, stage: Fit, bench: Bench) -> dict[str, floa
     figures = [machine.figures[name] for name in stage.figures]
     published, tolerance = np.array([(f.published, f.tolerance) for f in figures]).T
 
-    def values(x: Floats) -> dict[str, float]:
+    def values(x: Array) -> dict[str, float]:
         rounded = (float(f"{value:.3g}") for value in starts * np.exp(x))
         return dict(zip(stage.parameters, rounded, strict=True))
 
-    def simulated(x: Floats) -> Floats:
+    def simulated(x: Array) -> Array:
         return np.array(bench.measure(with_values(machine, values(x)), figures))
 
-    def errors(x: Floats, estimated: Floats) -> Floats:
+    def errors(x: Array, estimated: Array) -> Array:
         misses = np.log(np.maximum(estimated / published, 1e-9)) / tolerance
         return np.concatenate((misses, PULL * x))
 
-    def predicted_errors(x: Floats, known: Floats, there: Floats) -> Floats:
+    def predicted_errors(x: Array, known: Array, there: Array) -> Array:
         return errors(x, there + (np.exp(x) - np.exp(known)) @ slopes)
 
     x = np.zeros(len(starts))
@@ -167,7 +169,7 @@ def main(
         bench = Bench(path.parent)
         if write:
             values = fit(read_machine(path), bench)
-            write_atomically(path, rewrite(path.read_text(encoding="utf-8-sig"), values))
+            write_atomically(path, rewrite(decode(path.read_bytes(), path), values))
         print(comparison(read_machine(path), bench))
     except TallyproofError as error:
         print(f"error: {error}", file=sys.stderr)

@@ -7,7 +7,9 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from tallyproof.base.text import decode
 from tallyproof.errors import InputError
+from tallyproof.load import read_input
 from tallyproof.resources import bundled
 from tallyproof.routing.scheme import Scheme
 from tallyproof.table import Table
@@ -57,9 +59,8 @@ class MachineFile(Record, frozen=True, kw_only=True):
     # Both in ns, by the first pattern that matches a hook: a stage's start, and an item of work.
     startup: dict[str, Parameter] = msgspec.field(default_factory=dict)
     compute: dict[str, Parameter] = msgspec.field(default_factory=dict)
-    phases: dict[str, str] = msgspec.field(
-        default_factory=dict
-    )  # patterns of hooks, counters and buffers
+    # Patterns of hooks, counters and buffers.
+    phases: dict[str, str] = msgspec.field(default_factory=dict)
     figures: dict[str, Figure] = msgspec.field(default_factory=dict)
     fit: tuple[Fit, ...] = ()
 
@@ -142,15 +143,11 @@ def machine_path(name: str) -> Path:
 
 def read_machine(path: Path) -> MachineFile:
     try:
-        document = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"))
+        document = msgspec.toml.decode(decode(read_input(path), path))
         for section in ("costs", "startup", "compute", "figures"):
             kind = Figure if section == "figures" else Parameter
             _check_entries(document.get(section), kind, f"{path}: {section}")
         machine = msgspec.convert(document, MachineFile)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: not a machine file: {error}") from None
     _check_costs(machine, f"{path}: costs")

@@ -4,13 +4,16 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from tallyproof.base.arrays import Array
 from tallyproof.base.compiled import compiled_if
 from tallyproof.errors import InputError
-from tallyproof.table import Compute, Drain, Op, Post, Reset, Send, Wait, op_name
+from tallyproof.table import Compute, op_name
+from tallyproof.table.effects import Effects
+from tallyproof.table.words import subject
 from tallyproof.timing.costs import price
 from tallyproof.timing.machine_file import MachineFile
 from tallyproof.timing.simulator import History, simulate
-from tallyproof.timing.workload import Ints, Workload
+from tallyproof.timing.workload import Workload
 
 MOST_ROUNDS = 24
 SETTLING_OPERATIONS = 100_000  # a small table runs more rounds, up to about this much work
@@ -43,19 +46,14 @@ class Simulation:
         self.begin, self.last_round, self.end = float(ends[0]), float(ends[-2]), float(ends[-1])
         self.path = self._critical_path(int(closers[-1]))
 
-    def op(self, instance: int) -> Op:
-        return self.workload.ops[
-            int(self.workload.arrays.op_at[instance % self.workload.positions])
-        ]
-
-    def client(self, instance: int) -> str:
-        return self.workload.clients[
-            int(self.workload.client_at[instance % self.workload.positions])
-        ]
+    def op(self, instance: int) -> Effects:
+        return self.workload.flat.effects(self.workload.op[instance % self.workload.positions])
 
     def step(self, instance: int) -> int:
         """The instance's place in the round."""
-        return int(self.workload.step_at[instance % self.workload.positions])
+        return int(
+            self.workload.flat.ops.step[self.workload.op[instance % self.workload.positions]]
+        )
 
     def last_round_path(self) -> list[Span]:
         return [
@@ -64,7 +62,7 @@ class Simulation:
             if span.end > self.last_round
         ]
 
-    def last_round_instances(self) -> Ints:
+    def last_round_instances(self) -> Array:
         """What runs during the last round, in order of beginning."""
         begin, end = self.history.begin, self.history.end
         found = np.flatnonzero((end > self.last_round) & (begin < self.end) & (end > begin))
@@ -90,7 +88,7 @@ class Simulation:
             if not out_of_room or room * positions > MOST_INSTANCES:
                 stuck = int(np.argmin(done))
                 raise InputError(
-                    f"cannot estimate the time: {self.client(stuck)} never gets past"
+                    f"cannot estimate the time: {self.op(stuck).client} never gets past"
                     f" `{describe(self.op(stuck))}`; `tallyproof check` looks for the cause"
                 )
 
@@ -101,8 +99,8 @@ class Simulation:
             begin, end = float(self.history.begin[instance]), float(self.history.end[instance])
             op = self.op(instance)
             starts: list[tuple[float, Activity]] = [(end, "network"), (begin, activity(op))]
-            if isinstance(op, Compute):
-                started = min(begin + self.machine.startup_ns(op.hook or ""), end)
+            if activity(op) == "compute":
+                started = min(begin + self.machine.startup_ns(subject(op)), end)
                 starts[1:] = (started, "compute"), (begin, "startup")
             for since, what in starts:
                 since = max(since, self.begin)
@@ -113,24 +111,11 @@ class Simulation:
         return spans[::-1]
 
 
-def activity(op: Op) -> Activity:
-    if isinstance(op, Compute):
+def activity(op: Effects) -> Activity:
+    if isinstance(op.op, Compute):
         return "compute"
-    if isinstance(op, Send | Post):
-        return "send"
-    return "poll" if isinstance(op, Wait | Drain) else "memory"
+    return "send" if op.injects else "memory" if op.blocks == "nothing" else "poll"
 
 
-def subject(op: Op) -> str:
-    """The hook, counter or buffer that an operation is known by."""
-    if isinstance(op, Compute):
-        return op.hook or ""
-    if isinstance(op, Send):
-        return op.counter or op.buffer or ""
-    if isinstance(op, Wait | Reset):
-        return op.counter
-    return "" if isinstance(op, Drain) else op.buffer
-
-
-def describe(op: Op) -> str:
-    return f"{op_name(op)} {subject(op)}".rstrip()
+def describe(op: Effects) -> str:
+    return f"{op_name(op.op)} {subject(op)}".rstrip()

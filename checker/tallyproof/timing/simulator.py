@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tallyproof.base.arrays import Array
 from tallyproof.timing.costs import Costs
-from tallyproof.timing.workload import Arrays, Floats, Ints
+from tallyproof.timing.workload import Arrays
 
 # An event is a row of the heap: time, 4 × subject + what, instance, and the time of a train's tail.
 _REACH, _ARRIVE, _FINISH, _DISPATCH = range(4)
@@ -22,10 +23,10 @@ _MOMENT = 1e-6  # ns; a unit chooses only after everything else that happens at 
 class History(NamedTuple):
     """What happened, in ns. -1 stands for never and for nothing."""
 
-    begin: Floats  # by instance
-    end: Floats
-    cause: Ints  # the instance that it could not begin before
-    closer: Ints  # by round: the instance that ended it
+    begin: Array  # by instance
+    end: Array
+    cause: Array  # the instance that it could not begin before
+    closer: Array  # by round: the instance that ended it
 
 
 def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
@@ -34,7 +35,7 @@ def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
     A client that runs ahead stops at the end of the history's room.
     """
     begin, end, cause, closer = history
-    clients, units, positions = len(a.unit), len(a.unit_first) - 1, len(a.op_at)
+    clients, units, positions = len(a.unit), len(a.unit_first) - 1, len(a.amount)
     counts, tallies = a.start.copy(), np.zeros(len(a.tally))
     free = np.zeros(len(costs.hop) + 2 * units)  # when each link, then each port, is next free
     at = a.first[:-1].copy()  # by client: its next instance
@@ -57,7 +58,7 @@ def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
 
         for k in range(waking):
             client = woken[k]
-            op = a.op_at[at[client] % positions]
+            op = at[client] % positions
             counter = a.counter[op]
             if counter >= 0 and counts[counter] - tallies[a.tally[op]] < a.amount[op]:
                 next_blocked[client], blocked[counter] = blocked[counter], client
@@ -75,7 +76,7 @@ def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
             taken[unit] = client >= 0
             if client >= 0:
                 instance = at[client]
-                op = a.op_at[instance % positions]
+                op = instance % positions
                 if ready[client] < now and last[unit] >= 0:
                     cause[instance] = last[unit]
                 ready[client], last[unit], running[unit] = np.inf, instance, client
@@ -98,13 +99,13 @@ def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
         size = _pop(heap, size)
 
         if what == _REACH:  # a train's head reaches the vertex `subject`
-            op = a.op_at[instance % positions]
+            op = instance % positions
             resource, latency, stop = a.resource[subject], 0.0, -1
             if resource >= 0:
                 latency = costs.hop[resource]
                 hold = costs.request_time if a.request[subject] else costs.link_time[op]
             else:
-                stop = a.ends[op] - 1 - resource
+                stop = op if resource == -1 else a.first_end[op] - 2 - resource
                 resource, hold = len(costs.hop) + a.end_port[stop], costs.port_time[op]
             head = max(now, free[resource])
             free[resource] = head + hold
@@ -118,7 +119,7 @@ def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
 
         elif what == _ARRIVE:  # its tail reaches the end `subject`
             counter = a.end_counter[subject]
-            counts[counter] += a.amount[a.op_at[instance % positions]] * a.end_copies[subject]
+            counts[counter] += a.amount[instance % positions] * a.end_copies[subject]
             while blocked[counter] >= 0:
                 woken[waking], blocked[counter] = blocked[counter], next_blocked[blocked[counter]]
                 waking += 1
@@ -141,7 +142,7 @@ def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
             choosing = subject
 
 
-def _choose(rivals: Ints, priority: Floats, ready: Floats, incumbent: int) -> int:
+def _choose(rivals: Array, priority: Array, ready: Array, incumbent: int) -> int:
     """The ready client of highest priority; among equals the one that ran last, else the oldest."""
     best, best_since = -1, np.inf
     for client in rivals:
@@ -154,7 +155,7 @@ def _choose(rivals: Ints, priority: Floats, ready: Floats, incumbent: int) -> in
 
 # A heap with four children to a row, over one array: under numba, faster than heapq on tuples.
 def _push(
-    heap: Floats, size: int, time: float, what: int, subject: int, instance: int, tail: float
+    heap: Array, size: int, time: float, what: int, subject: int, instance: int, tail: float
 ) -> int:
     row = size
     while row and heap[(row - 1) >> 2, 0] > time:
@@ -169,7 +170,7 @@ def _push(
     return size + 1
 
 
-def _pop(heap: Floats, size: int) -> int:
+def _pop(heap: Array, size: int) -> int:
     size -= 1
     row = 0
     while 4 * row + 1 < size:
@@ -184,6 +185,6 @@ def _pop(heap: Floats, size: int) -> int:
     return size
 
 
-def _move(heap: Floats, source: int, target: int) -> None:
+def _move(heap: Array, source: int, target: int) -> None:
     for column in range(4):
         heap[target, column] = heap[source, column]

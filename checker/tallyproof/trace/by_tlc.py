@@ -2,8 +2,8 @@
 
 from tallyproof.engines.tlc_trace import check_trace
 from tallyproof.machine.interpreter import Machine, NotEnabled, Violation
-from tallyproof.table import Post, Table, Wait
-from tallyproof.table.flat import flatten
+from tallyproof.table import Table
+from tallyproof.table.flat import Flat
 from tallyproof.trace.reader import Trace
 from tallyproof.trace.stranded import first_stranded
 from tallyproof.trace.verdict import Ending, Validation, conclude, describe, describe_event
@@ -28,13 +28,13 @@ def validate_by_tlc(table: Table, trace: Trace, timeout: float | None = None) ->
             line=trace.start_line if index is None else trace.lines[index],
             kind=answer.kind,
         )
-    assert answer.in_flight is not None
+    in_network = sum(map(sum, outcome.network.values()))
     ending = Ending(
         events=len(trace.events),
         steps=min(step for step, _ in outcome.position.values()),
-        in_network=answer.in_flight,
+        in_network=in_network,
         stuck=_stuck(outcome),
-        stranded=None if answer.in_flight else _stranded(outcome),
+        stranded=None if in_network else _stranded(outcome),
         last_line=trace.end_line or trace.lines[-1],
         in_flight=trace.in_flight,
     )
@@ -64,18 +64,16 @@ def _cause(table: Table, refusal: Exception) -> str:
 
 def _stuck(machine: Machine) -> bool:
     """A post that can choose is asked about first, as its choices may be too many to list."""
-    undecided = (client for client in machine.position if client not in machine.left)
-    return (
-        not any(isinstance(machine.next_op(c), Post) for c in undecided) and not machine.enabled()
-    )
+    undecided = (machine.left_to_inject(machine.next_op(c)) is None for c in machine.position)
+    return not any(undecided) and not machine.enabled()
 
 
 def _stranded(machine: Machine) -> str | None:
-    flat = flatten(machine.table)
+    flat = Flat(machine.table)
     numbers = {flat.counter_name(counter): counter for counter in range(len(flat.counter_keys))}
     awaited = {}
     for index, client in enumerate(flat.names):
         op = machine.next_op(client) if client in machine.position else None
-        if isinstance(op, Wait) and machine.obstacle(client, op):
-            awaited[index] = numbers[client if op.at is None else op.at, op.counter]
+        if op and op.awaited and machine.obstacle(op):
+            awaited[index] = numbers[op.awaited]
     return first_stranded(flat, awaited)

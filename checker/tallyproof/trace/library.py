@@ -12,10 +12,11 @@ from pathlib import Path
 
 from tallyproof.base.process import run_tool
 from tallyproof.errors import ToolError
+from tallyproof.generator.enums import c_header
 from tallyproof.resources import cache_dir
 
 SOURCES = Path(__file__).with_name("native")
-FLAGS = ("-std=c11", "-O2", "-shared", "-fPIC")
+FLAGS = ("-std=c11", "-O2", "-Werror=switch-enum", "-shared", "-fPIC")
 _SIGNATURES: dict[str, tuple[type | None, list[type]]] = {
     "machine_new": (c_void_p, [c_void_p]),
     "machine_free": (None, [c_void_p]),
@@ -36,6 +37,7 @@ def library() -> ctypes.CDLL:
     """Load the library. CC names the compiler."""
     command = [*shlex.split(os.environ.get("CC") or "cc"), *FLAGS]
     state = hashlib.sha256(repr((command, platform.system(), platform.machine())).encode())
+    state.update(c_header().encode())
     for source in sorted(SOURCES.glob("*.[ch]")):
         state.update(source.read_bytes())
     path = cache_dir() / f"validator-{state.hexdigest()[:16]}.so"
@@ -59,7 +61,8 @@ def _compile(command: list[str], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         built = Path(folder, path.name)
-        done = run_tool([*command, *sorted(SOURCES.glob("*.c")), "-o", built])
+        Path(folder, "tp_kinds.h").write_text(c_header())
+        done = run_tool([*command, f"-I{folder}", *sorted(SOURCES.glob("*.c")), "-o", built])
         if done.returncode:
             raise ToolError(f"{command[0]} cannot build the streaming validator: {done.stderr}")
         built.replace(path)

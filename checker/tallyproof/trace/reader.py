@@ -1,26 +1,26 @@
 """The trace format, which docs/traces.md describes: JSON Lines, one event a line."""
 
-import codecs
 import gzip
+import io
 import json
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal, NoReturn, get_args
+from typing import Any, Literal, NoReturn
 
 import msgspec
 
+from tallyproof.base.jsontext import unique_keys
 from tallyproof.base.limits import MAX_COUNT
 from tallyproof.errors import InputError
 from tallyproof.table import Table
 from tallyproof.table.codec import digest
-from tallyproof.table.events import Action, Event
+from tallyproof.table.events import Event
+from tallyproof.table.kinds import TRAVELS
 
 BLOCK_BYTES = 2**16
 MAX_LINE_BYTES = 2**20
-ACTIONS: tuple[Action, ...] = get_args(Action)
-_TRAVELLING = ("fetch", "land", "enqueue", "pop")  # the actions that have a destination
-_COUNTED = ("inject", *_TRAVELLING)
+_COUNTED = ("inject", *TRAVELS)
 
 
 class _Start(msgspec.Struct, forbid_unknown_fields=True):
@@ -49,18 +49,15 @@ def blocks(path: Path) -> Iterator[bytes]:
     try:
         with path.open("rb") as raw:
             stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
-            block = stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
-            if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise InputError(f"{path}:1: the file is UTF-16; save it as UTF-8")
-            lines = 0
-            while block:
-                rest = stream.readline(MAX_LINE_BYTES)
-                lines += block.count(b"\n") + 1
+            encoding = json.detect_encoding(stream.peek(4))
+            text, lines = io.TextIOWrapper(stream, encoding, "surrogateescape", "\n"), 0
+            while block := text.read(BLOCK_BYTES):
+                rest = text.readline(MAX_LINE_BYTES)
+                lines += block.count("\n") + 1
                 if len(rest) == MAX_LINE_BYTES:
                     raise InputError(f"{path}:{lines}: the line is too long to be one event")
-                yield block + (rest if rest.endswith(b"\n") else rest + b"\n")
-                block = stream.read(BLOCK_BYTES)
-    except (OSError, EOFError, zlib.error) as error:
+                yield (block + rest.removesuffix("\n") + "\n").encode(errors="surrogateescape")
+    except (OSError, EOFError, UnicodeError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
@@ -109,7 +106,9 @@ class Parser:
 
     def _decode(self, text: bytes) -> dict[str, Any]:
         try:
-            record = json.loads(text.decode(), object_pairs_hook=self._object)
+            record = json.loads(text.decode(), object_pairs_hook=unique_keys)
+        except InputError as error:
+            self._fail(str(error))
         except UnicodeDecodeError:
             self._fail("the line is not UTF-8")
         except json.JSONDecodeError as error:
@@ -120,14 +119,6 @@ class Parser:
             self._fail("a number is too long, or values are nested too deeply")
         if not isinstance(record, dict):
             self._fail("not a JSON object; a trace has one a line")
-        return record
-
-    def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        record: dict[str, Any] = {}
-        for key, value in pairs:
-            if key in record:
-                self._fail(f"the key {key!r} appears twice")
-            record[key] = value
         return record
 
     def _start(self, record: dict[str, Any]) -> None:
@@ -148,7 +139,7 @@ class Parser:
         self.end_line, self.in_flight = self.line, end.in_flight
 
     def _checked(self, event: Event) -> Event:
-        if (event.to is None) == (event.event in _TRAVELLING):
+        if (event.to is None) == (event.event in TRAVELS):
             self._fail(f"{event.event!r} {'needs' if event.to is None else 'takes no'} `to`")
         self._within("step", event.step, 0)
         self._within("op", event.op, 0)
@@ -177,8 +168,3 @@ def parse_trace(text: Iterable[bytes], origin: str, table: Table) -> Trace:
                 lines.append(parser.line)
     parser.finish(len(events))
     return Trace(events, lines, parser.start_line or 1, parser.end_line, parser.in_flight)
-
-
-def read_trace(path: Path, table: Table) -> Trace:
-    """Read a whole trace file. Whether it is an execution is not checked here."""
-    return parse_trace(blocks(path), str(path), table)

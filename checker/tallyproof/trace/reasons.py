@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from tallyproof.result import Kind
-from tallyproof.table.flat import Flat
-from tallyproof.trace.records import NONE
+from tallyproof.table.flat import ABSENT, Flat
 from tallyproof.trace.verdict import describe
 
 FINE, NO_MEMORY, TOO_LARGE = range(3)
@@ -46,7 +45,7 @@ def explain(flat: Flat, reason: int, detail: Sequence[int]) -> tuple[Kind | None
     if "{op}" in text:
         words["op"] = describe(table, name, step, index)
     if "{oldest}" in text:
-        if client == NONE:
+        if client == ABSENT:
             return kind, "the FIFO is empty"
         words["oldest"] = f"one of {amount:,} from {describe(table, name, step, index)}"
     words["label"] = f"{'the clear' if step % 2 else 'a write'} of step {step // 2}"

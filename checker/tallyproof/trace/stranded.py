@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from tallyproof.table.flat import ABSENT, SEND, Flat
+from tallyproof.table.flat import ABSENT, Flat
 
 
 def first_stranded(flat: Flat, awaited: dict[int, int]) -> str | None:
@@ -15,8 +15,7 @@ def first_stranded(flat: Flat, awaited: dict[int, int]) -> str | None:
     if not awaited:
         return None
     ops, copies, clients = flat.ops, flat.copies, len(flat.names)
-    counter = np.concatenate([copies.counter, ops.counter[ops.kind == SEND]]).astype(np.int64)
-    sender = np.concatenate([ops.client[copies.op], ops.client[ops.kind == SEND]])
+    counter, sender = flat.increments().astype(np.int64), np.repeat(ops.client[copies.op], 2)
     wanted = (counter != ABSENT) & np.isin(counter, list(awaited.values()))
     raises, waiters = defaultdict(list), defaultdict(list)
     for pair in np.unique(counter[wanted] * clients + sender[wanted]).tolist():

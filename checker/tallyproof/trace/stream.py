@@ -12,11 +12,12 @@ from tallyproof.base.arrays import Array
 from tallyproof.result import Kind
 from tallyproof.table import Table
 from tallyproof.table.events import Event
-from tallyproof.table.flat import flatten
+from tallyproof.table.flat import ABSENT, Flat
+from tallyproof.table.kinds import ACTIONS
 from tallyproof.trace.library import library
-from tallyproof.trace.reader import ACTIONS, Parser
+from tallyproof.trace.reader import Parser
 from tallyproof.trace.reasons import NO_MEMORY, TOO_LARGE, explain
-from tallyproof.trace.records import NONE, program
+from tallyproof.trace.records import native_table
 from tallyproof.trace.stranded import first_stranded
 from tallyproof.trace.verdict import Ending, Validation, conclude, describe_event
 
@@ -27,9 +28,9 @@ class Stream:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.native = library()
-        self.flat = flatten(table)
+        self.flat = Flat(table)
         self.client_index = {name: index for index, name in enumerate(self.flat.names)}
-        integers, arrays = program(self.flat)
+        integers, arrays = native_table(self.flat)
         self.packed = _struct(integers, arrays)
         text, spellings = bytearray(), []
         for name, index in self.client_index.items():
@@ -37,7 +38,7 @@ class Stream:
             for form in dict.fromkeys(forms):
                 spellings.append((len(text), len(form), index))
                 text += form
-        slots = np.full(2 << len(spellings).bit_length(), NONE, np.int64)
+        slots = np.full(2 << len(spellings).bit_length(), ABSENT, np.int64)
         name_arrays = (np.frombuffer(text, np.uint8), np.array(spellings, np.int64), slots)
         self.names = _struct((len(spellings), len(slots)), name_arrays)
         self._arrays = arrays + name_arrays  # C keeps pointers into them
@@ -87,7 +88,7 @@ class _Pass:
     def _stranded(self) -> str | None:
         flat = self._stream.flat
         counters = (self._native.machine_awaited(self._machine, c) for c in range(len(flat.names)))
-        return first_stranded(flat, {c: n for c, n in enumerate(counters) if n != NONE})
+        return first_stranded(flat, {c: n for c, n in enumerate(counters) if n != ABSENT})
 
     def _block(self, block: bytes) -> Validation | None:
         """Let C take every line that it can, and the parser each one at which it stops."""
@@ -118,7 +119,7 @@ class _Pass:
         for name in (event.client, event.to):
             if name is not None and name not in index:
                 return self._rejected(None, f"the table has no client {name!r}")
-        to = NONE if event.to is None else index[event.to]
+        to = ABSENT if event.to is None else index[event.to]
         action, client = ACTIONS.index(event.event), index[event.client]
         record = _struct((action, client, event.step, event.op, to, event.count), ())
         if reason := self._native.machine_apply(self._machine, record):

@@ -26,7 +26,7 @@ def validate(
     if engine == "tlc":
         return _by_tlc(table, text, path, timeout)
     notes: tuple[str, ...] = ()
-    if engine is None and _operations(table) <= TLC_OPERATIONS:
+    if engine is None and table.operations <= TLC_OPERATIONS:
         head, lines = [], 0
         for block in text:
             head.append(block)
@@ -50,7 +50,3 @@ def _by_tlc(table: Table, text: Iterator[bytes], path: Path, timeout: float | No
     from tallyproof.trace.by_tlc import validate_by_tlc
 
     return validate_by_tlc(table, parse_trace(text, str(path), table), timeout)
-
-
-def _operations(table: Table) -> int:
-    return sum(len(ops) for client in table.clients.values() for ops in client.steps)

@@ -3,13 +3,12 @@
 import hashlib
 import re
 import struct
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
+
+from tallyproof.base.arrays import Array
 from tallyproof.errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 MAGIC = b"TPCERT1\n"
 COLUMNS = {"order": 1, "gates": 3, "post_gates": 3, "facts": 6, "hubs": 1}
@@ -22,11 +21,11 @@ class Certificate(NamedTuple):
     """A table's digest and the five sections, each with a row for each entry."""
 
     digest: str
-    order: "NDArray[np.integer]"
-    gates: "NDArray[np.integer]"
-    post_gates: "NDArray[np.integer]"
-    facts: "NDArray[np.integer]"
-    hubs: "NDArray[np.integer]"
+    order: Array
+    gates: Array
+    post_gates: Array
+    facts: Array
+    hubs: Array
 
 
 class Frame(NamedTuple):
@@ -34,7 +33,7 @@ class Frame(NamedTuple):
 
     digest: str
     body: memoryview
-    sections: list[tuple[int, memoryview]]  # bytes a number, and the numbers
+    sections: list[Array]
 
 
 def pack(certificate: Certificate) -> bytes:
@@ -68,21 +67,9 @@ def read_frame(data: bytes, origin: str = "certificate") -> Frame:
             raise garbled
         first = offset + _HEADING.size
         offset = first + rows * columns * width
-        sections.append((width, view[first:offset]))
-    if offset + _CHECKSUM_BYTES > len(data):
-        raise truncated
+        if offset + _CHECKSUM_BYTES > len(data):
+            raise truncated
+        sections.append(np.frombuffer(view[first:offset], f"<i{width}").reshape(-1, columns))
     if hashlib.sha256(view[:offset]).digest() != view[offset:]:
         raise garbled
     return Frame(data[len(MAGIC) : _BODY].decode("latin-1"), view[_BODY:offset], sections)
-
-
-def unpack(data: bytes) -> Certificate:
-    """The inverse of `pack`."""
-    import numpy as np
-
-    frame = read_frame(data)
-    arrays = [
-        np.frombuffer(numbers, f"<i{width}").astype(np.int64).reshape(-1, columns)
-        for (width, numbers), columns in zip(frame.sections, COLUMNS.values(), strict=True)
-    ]
-    return Certificate(frame.digest, *arrays)

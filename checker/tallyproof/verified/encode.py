@@ -3,13 +3,25 @@
 from array import array
 from collections import defaultdict
 from itertools import count
-from typing import BinaryIO
+from typing import BinaryIO, assert_never
 
-from tallyproof.table import Clear, Compute, Drain, Op, Post, Read, Reset, Send, Table, Wait, Write
+from tallyproof.table import (
+    Clear,
+    Compute,
+    Drain,
+    Op,
+    Post,
+    Read,
+    Reset,
+    Send,
+    Table,
+    Wait,
+    Write,
+    op_name,
+)
+from tallyproof.table.kinds import OPERATIONS
 
-LARGEST = (
-    2**62 - 1
-)  # of OCaml's integers; a table that is safe with less capacity is safe with more
+LARGEST = 2**62 - 1  # of OCaml's integers; what is safe with less capacity is safe with more
 
 
 def encode_table(table: Table, out: BinaryIO) -> list[str | None]:
@@ -21,32 +33,30 @@ def encode_table(table: Table, out: BinaryIO) -> list[str | None]:
     name: dict[str | None, int] = defaultdict(count().__next__, {None: -1})
 
     def encode(op: Op, me: int) -> tuple[int, ...]:
-        if isinstance(op, Send):
-            to = [client[key] for key in op.destinations]
-            send = (0, len(to), *to, name[op.buffer], name[op.counter], op.packets)
-            send += (op.ordered, op.accumulate, op.drain)
-            if op.source is None:
-                return (*send, False)
-            holder = me if op.from_ is None else client[op.from_]
-            return (*send, True, holder, name[op.source], op.lag or 0, name[op.done])
-        if isinstance(op, Post):
-            return (6, client[op.to], name[op.buffer], op.max, op.ordered, op.drain)
-        if isinstance(op, Drain):
-            return (7,)
-        if isinstance(op, Compute):
-            return (8,)
-        at = me if op.at is None else client[op.at]
+        def at(stated: str | None) -> int:
+            return me if stated is None else client[stated]
+
         match op:
+            case Send():
+                to = [client[key] for key in op.destinations]
+                send = (len(to), *to, name[op.buffer], name[op.counter], op.packets)
+                send += (op.ordered, op.accumulate, op.drain, op.source is not None)
+                fetch = (at(op.from_), name[op.source], op.lag or 0, name[op.done])
+                return send if op.source is None else send + fetch
+            case Post():
+                return (client[op.to], name[op.buffer], op.max, op.ordered, op.drain)
             case Wait():
-                return (1, at, name[op.counter], op.count, op.drain)
-            case Read():
-                return (2, at, name[op.buffer], op.lag)
+                return (at(op.at), name[op.counter], op.count, op.drain)
+            case Read() | Clear():
+                return (at(op.at), name[op.buffer], op.lag)
             case Write():
-                return (3, at, name[op.buffer], op.accumulate)
-            case Clear():
-                return (4, at, name[op.buffer], op.lag)
+                return (at(op.at), name[op.buffer], op.accumulate)
             case Reset():
-                return (5, at, name[op.counter])
+                return (at(op.at), name[op.counter])
+            case Drain() | Compute():
+                return ()
+            case _:
+                assert_never(op)
 
     capacity = min(table.counter_capacity, LARGEST)
     out.write(array("q", [table.period, capacity, table.backpressure == "pair", len(client)]))
@@ -54,11 +64,11 @@ def encode_table(table: Table, out: BinaryIO) -> list[str | None]:
         numbers = [program.fifo or 0, len(program.start)]
         for counter, value in program.start.items():
             numbers += (name[counter], value)
-        distinct = {id(op): op for step in program.steps for op in step}
+        distinct = program.distinct_ops()
         numbers.append(len(distinct))
-        for op in distinct.values():
-            numbers += encode(op, me)
-        position = dict(zip(distinct, count(), strict=False))
+        for op in distinct:
+            numbers += (OPERATIONS.index(op_name(op)), *encode(op, me))
+        position = dict(zip(map(id, distinct), count()))
         numbers.append(len(program.steps))
         for step in program.steps:
             numbers.append(len(step))

@@ -17,7 +17,7 @@ _EXTRACTED = (
     *("Counters", "Facts", "Buffers", "Progress", "Check"),
 )
 _HINTS = ("sections", "numbering", "routes", "places", "hints")
-_COMPILE = ("ocamlopt", "-inline", "100", "-w", "-a")
+_COMPILE = ("ocamlopt", "-inline", "100", "-w", "-a+8", "-warn-error", "+8")  # a case is missing
 
 
 def machine_sources() -> list[Path]:

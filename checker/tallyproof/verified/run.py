@@ -5,9 +5,12 @@ import tempfile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from tallyproof.base.deadline import Deadline, OutOfTime
 from tallyproof.base.process import run_tool
 from tallyproof.errors import ToolError
+from tallyproof.prover.contributions import find_collectives, wrong_result
 from tallyproof.table import Table, op_name
+from tallyproof.table.rules import checked_flat
 from tallyproof.verified.certificate import read_frame
 from tallyproof.verified.encode import encode_table
 from tallyproof.verified.install import install_checker
@@ -40,6 +43,19 @@ class Outcome(NamedTuple):
 
 
 def recheck(table: Table, certificate: bytes, timeout: float | None = None) -> Outcome:
+    """`run_checker`, but a table whose collectives deliver a wrong result is refused."""
+    checked_flat(table)
+    deadline, collectives = Deadline(timeout), find_collectives(table)
+    outcome = run_checker(table, certificate, timeout)
+    try:
+        if outcome.status == "accepted" and (wrong := wrong_result(table, collectives, deadline)):
+            return Outcome("refused", f"{wrong.kind}: {wrong.message}")
+    except OutOfTime:
+        return Outcome("timeout", f"the collectives were not followed within {timeout:g} s")
+    return outcome
+
+
+def run_checker(table: Table, certificate: bytes, timeout: float | None = None) -> Outcome:
     """Whether `certificate` proves the well-formed `table` safe, whatever digest it carries.
 
     Raises InputError if the certificate is truncated or garbled, and ToolError if the checker dies.

@@ -102,7 +102,7 @@ static void stamp(uint32_t buffer, int64_t label, bool plain, tp_place place)
     buffer_state *state = &states[buffer];
     int64_t rival = plain ? state->newest : state->newest_plain;
     if (rival > label)
-        tp_violation("stale-write", &place, "lands in %s at %s after %s of step %" PRId64,
+        tp_violation(TP_STALE_WRITE, &place, "lands in %s at %s after %s of step %" PRId64,
                      TP_NAME_AT(&tp_table.buffers[buffer]), writer_of(rival), step_of(rival));
     raise_to(&state->newest, label);
     if (plain)
@@ -161,7 +161,7 @@ void tp_buffer_read(uint32_t index, int64_t lag, tp_place place)
     buffer_state *state = &states[index];
     int64_t step = place.step - lag, newest = state->newest;
     if (newest > 2 * step)
-        tp_violation("overwrite", &place,
+        tp_violation(TP_OVERWRITE, &place,
                      "expects step %" PRId64 " in %s at %s, but %s of step %" PRId64 " has landed",
                      step, TP_NAME_AT(buffer), writer_of(newest), step_of(newest));
     if (step < 0)
@@ -173,7 +173,7 @@ void tp_buffer_read(uint32_t index, int64_t lag, tp_place place)
         tp_port_unlock(buffer->client);
     }
     if (!complete)
-        tp_violation("premature-read", &place,
+        tp_violation(TP_PREMATURE_READ, &place,
                      "expects step %" PRId64 " in %s at %s, but not all of it has landed", step,
                      TP_NAME_AT(buffer));
 }
@@ -219,7 +219,7 @@ void tp_buffer_append(const tp_parcel *message)
     mailbox *box = states[index].mailbox;
     stamp(index, 2 * origin.step, false, origin);
     if (origin.step <= box->read)
-        tp_violation("premature-read", &origin, "its message lands in %s at %s after the read",
+        tp_violation(TP_PREMATURE_READ, &origin, "its message lands in %s at %s after the read",
                      TP_NAME_AT(buffer));
     if (posts_visible())
         burst_of(box, origin.step)->unpopped--;

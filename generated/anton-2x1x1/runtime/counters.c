@@ -24,7 +24,7 @@ static void check_backlog(uint32_t tally, uint64_t count, const tp_place *place)
     uint64_t taken = tallies[tally].taken; /* under threads it may already be past `count` */
     if (count > taken && count - taken > tp_table.counter_capacity) {
         const tp_tally *account = &tp_table.tallies[tally];
-        tp_violation("counter-overflow", place,
+        tp_violation(TP_COUNTER_OVERFLOW, place,
                      "%s at %s holds %" PRIu64 " counts for %s, and has room for %" PRIu64,
                      TP_NAME_AT(&tp_table.counters[account->counter]), count - taken,
                      tp_table.clients[account->client].quoted, tp_table.counter_capacity);
@@ -75,6 +75,6 @@ void tp_tally_reset(uint32_t tally, tp_place place)
     uint32_t counter = tp_table.tallies[tally].counter;
     uint64_t lost = counts[counter] - tallies[tally].taken;
     if (lost)
-        tp_violation("lost-count", &place, "resets %s at %s with %" PRIu64 " not waited for",
+        tp_violation(TP_LOST_COUNT, &place, "resets %s at %s with %" PRIu64 " not waited for",
                      TP_NAME_AT(&tp_table.counters[counter]), lost);
 }

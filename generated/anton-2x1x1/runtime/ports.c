@@ -111,7 +111,7 @@ void tp_fetch(tp_parcel *parcel)
     const tp_packet *packet = &parcel->packet;
     const tp_op *op = &tp_table.ops[packet->op];
     const tp_link *link = &tp_table.links[packet->link];
-    tp_trace(TP_FETCHED, packet->origin, link->client, 1);
+    tp_trace(TP_DO_FETCH, packet->origin, link->client, 1);
     tp_buffer_read(op->buffer, op->lag, packet->origin);
     uint64_t offset = packet->offset - link->offset;
     memcpy(parcel->payload, tp_buffer_memory(op->buffer) + offset, op->bytes);
@@ -123,7 +123,7 @@ void tp_fetch(tp_parcel *parcel)
 static void land(const tp_packet *packet, const void *payload)
 {
     const tp_link *link = &tp_table.links[packet->link];
-    tp_trace(TP_LANDED, packet->origin, link->client, 1);
+    tp_trace(TP_DO_LAND, packet->origin, link->client, 1);
     if (link->buffer)
         tp_buffer_store(packet, payload);
     if (link->counter)
@@ -141,7 +141,7 @@ static bool enqueue(uint32_t client, tp_parcel *message)
         }
         jam_owner = client;
     }
-    tp_trace(TP_ENQUEUED, message->packet.origin, client, 1);
+    tp_trace(TP_DO_ENQUEUE, message->packet.origin, client, 1);
     push(&port->fifo, message);
     port->length++;
     tp_transport_wake(client);
@@ -212,7 +212,7 @@ void tp_fifo_pop(uint32_t client)
     port->length--;
     if (jam_owner == client)
         jam_owner = TP_NOBODY;
-    tp_trace(TP_POPPED, message->packet.origin, client, 1);
+    tp_trace(TP_DO_POP, message->packet.origin, client, 1);
     tp_buffer_append(message);
     free(message);
     if (port->refused.first)

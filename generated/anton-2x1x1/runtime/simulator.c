@@ -109,7 +109,7 @@ static unsigned level_of(grouping by, tp_place place, const tp_link *link, unsig
         return by == EAGER ? 0 : LEVELS - 1;
     const tp_op *op = tp_op_at(place);
     link = link ? link : &tp_table.links[op->links.first];
-    uint64_t key;
+    uint64_t key = 0;
     switch (by) {
     case BY_OPERATION:
         key = tp_mix(tp_mix(place.client, (uint64_t)place.step), place.position);
@@ -126,7 +126,9 @@ static unsigned level_of(grouping by, tp_place place, const tp_link *link, unsig
     case BY_TARGET:
         key = op->links.count ? link->client : place.client;
         break;
-    default:
+    case EAGER:
+    case LAZY:
+    case BY_ACTION:
         key = draw();
     }
     return lowest_bit((uint32_t)tp_mix(tp_mix(current.salt, stage), key));

@@ -41,9 +41,16 @@ void tp_say(const char *heading, const tp_place *place, const char *format, ...)
     SAY(heading, place, format);
 }
 
-void tp_violation(const char *kind, const tp_place *place, const char *format, ...)
+void tp_violation(tp_violation_kind kind, const tp_place *place, const char *format, ...)
 {
-    SAY(kind, place, format);
+    static const char *const names[] = {TP_VIOLATION_KIND_NAMES};
+    SAY(names[kind], place, format);
+    tp_transport_exit(1, false);
+}
+
+void tp_stop_at(const tp_place *place, const char *format, ...)
+{
+    SAY("stopped", place, format);
     tp_transport_exit(1, false);
 }
 

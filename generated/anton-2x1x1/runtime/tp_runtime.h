@@ -9,6 +9,11 @@
 
 #include "tp_transport.h"
 
+/* A switch must name every kind. Here, and not in the Makefile, so as to leave kernels alone. */
+#ifdef __GNUC__
+#pragma GCC diagnostic error "-Wswitch-enum"
+#endif
+
 /* Under threads, every access to a TP_SHARED word is a sequentially consistent C11 atomic. */
 #ifdef TP_THREADS
 #include <stdatomic.h>
@@ -70,17 +75,9 @@ bool tp_resolve_stall(void);
 
 /* trace.c */
 void tp_trace_open(const char *path);
-typedef enum {
-    TP_INJECTED = TP_COMPUTE + 1, /* an event that completes an operation has its kind */
-    TP_CHOSE,
-    TP_FETCHED,
-    TP_LANDED,
-    TP_ENQUEUED,
-    TP_POPPED
-} tp_action;
-void tp_trace_event(unsigned action, tp_place place, uint32_t to, uint64_t count);
+void tp_trace_event(tp_action action, tp_place place, uint32_t to, uint64_t count);
 
-static inline void tp_trace(unsigned action, tp_place place, uint32_t to, uint64_t count)
+static inline void tp_trace(tp_action action, tp_place place, uint32_t to, uint64_t count)
 {
     if (tp_tracing)
         tp_trace_event(action, place, to, count);
@@ -89,8 +86,9 @@ static inline void tp_trace(unsigned action, tp_place place, uint32_t to, uint64
 /* support.c. `place` may be NULL. */
 extern _Thread_local const tp_place *tp_calling_place;
 void tp_say(const char *heading, const tp_place *place, const char *format, ...) TP_PRINTF(3, 4);
-_Noreturn void tp_violation(const char *kind, const tp_place *place, const char *format, ...)
+_Noreturn void tp_violation(tp_violation_kind kind, const tp_place *place, const char *format, ...)
     TP_PRINTF(3, 4);
+_Noreturn void tp_stop_at(const tp_place *place, const char *format, ...) TP_PRINTF(2, 3);
 
 static inline bool tp_hosts(uint32_t client)
 {

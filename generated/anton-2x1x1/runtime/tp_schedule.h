@@ -14,18 +14,7 @@
 #include <stdbool.h>
 
 #include "tp_kernel.h"
-
-typedef enum {
-    TP_SEND,
-    TP_POST,
-    TP_WAIT,
-    TP_READ,
-    TP_WRITE,
-    TP_CLEAR,
-    TP_RESET,
-    TP_DRAIN,
-    TP_COMPUTE
-} tp_kind;
+#include "tp_kinds.h"
 
 enum { TP_ORDERED = 1, TP_ADDS = 2, TP_POLLS = 4 };
 

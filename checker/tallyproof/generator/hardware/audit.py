@@ -7,8 +7,11 @@ from collections import Counter, defaultdict
 from typing import NoReturn
 
 from tallyproof.errors import InputError
-from tallyproof.generator.hardware.sheets import KINDS, NONE, Sheets
-from tallyproof.table import Hardware, Op, Post, Reset, Send, Table, Wait, Write, op_name, polls
+from tallyproof.generator.hardware.sheets import Sheets
+from tallyproof.generator.lowering import NONE
+from tallyproof.table import Hardware, Table, op_name
+from tallyproof.table.effects import Effects, effects
+from tallyproof.table.kinds import OPERATIONS
 from tallyproof.table.phases import distinct_steps, phases_in
 from tallyproof.table.torus import Node, torus_of
 
@@ -38,6 +41,7 @@ class _Audit:
             if owners != sheets[kind].text["owner"] or len(set(places)) < len(places):
                 raise InputError(f"the exported {kind} are misnamed")
         self._entries = {(self._nodes[row[0]], row[1]): row[2:] for row in self._rows["multicast"]}
+        self._waiting: set[int] = set()  # the kinds of operation that wait
         self._reached: dict[tuple[Node, int], list[str]] = {}
         self._slots: dict[int, list[tuple[int, int, int, str]]] = defaultdict(list)
         self._sent: dict[int, Counter[int]] = defaultdict(Counter)  # counter -> phases -> count
@@ -82,12 +86,11 @@ class _Audit:
             )
 
     def _check_memories(self) -> None:
-        units: dict[object, int] = {}
-        for name, (unit, node, fifo, _) in zip(self._names, self._rows["clients"], strict=True):
+        rows = zip(self._names, self._rows["clients"], self._table.units(), strict=True)
+        for name, (unit, node, fifo, _), its_unit in rows:
             client = self._table.clients[name]
-            key = name if client.unit is None else (client.node, client.unit)
             if (
-                units.setdefault(key, len(units)) != unit
+                its_unit != unit
                 or fifo != (client.fifo or 0)
                 or node != self._rows["units"][unit][0]
                 or (self._torus and self._nodes[node] != client.node)
@@ -137,38 +140,38 @@ class _Audit:
             repeats: dict[int, int] = {}
             for op, (row,) in zip(ops, self._range("listing", first, len(ops)), strict=True):
                 if (id(op), row) not in checked:
-                    self._check_op(name, op, row)
+                    self._check_op(effects(op, name), row)
                     checked.add((id(op), row))
                 repeats[row] = repeat = repeats.get(row, 0) + 1
                 uses[row, repeat] |= phases
         for (row, _), phases in uses.items():
             self._note_effects(index, row, phases)
 
-    def _check_op(self, name: str, op: Op, row: int) -> None:
+    def _check_op(self, op: Effects, row: int) -> None:
+        def fail(cause: str) -> NoReturn:
+            self._fail(op.client, cause + (f" ({op.op.line})" if op.op.line else ""))
+
         kind, *figures, buffer, counter, pattern, first, count = self._rows["ops"][row]
         buffers, counters = self._places["buffers"], self._places["counters"]
         rows = self._range("targets", first, count)
         targets = [(self._names[to], buffers[b], counters[c]) for to, b, _, c in rows]
-        exported = (KINDS[kind], figures, buffers[buffer], counters[counter], targets)
-        if exported != _meaning(name, op):
-            self._fail(name, f"an exported {op_name(op)} is not the table's{_source(op)}")
+        exported = (OPERATIONS[kind], figures, buffers[buffer], counters[counter], targets)
+        if exported != _meaning(op):
+            fail(f"an exported {op_name(op.op)} is not the table's")
+        self._waiting.update([kind] if op.awaited else ())
         limit = self._limits.max_payload
-        if isinstance(op, Send | Post) and limit is not None and op.bytes > limit:
-            cause = f"a packet carries {op.bytes:,} bytes, but {limit:,} is the most{_source(op)}"
-            self._fail(name, cause)
-        fetched = op.packets * op.bytes if isinstance(op, Send) and op.source is not None else 0
-        if fetched and fetched > self._rows["buffers"][buffer][2]:
-            self._fail(name, f"a send fetches past the end of its source{_source(op)}")
+        if op.injects and limit is not None and op.bytes > limit:
+            fail(f"a packet carries {op.bytes:,} bytes, but {limit:,} is the most")
+        if op.read and op.amount * op.bytes > self._rows["buffers"][buffer][2]:
+            fail("a send fetches past the end of its source")
         if self._limits.one_address and len(set(map(self._header, rows))) > 1:
             cause = "a multicast cannot have one address and counter for all its destinations"
-            self._fail(name, f"{cause}; are two of them in one unit?{_source(op)}")
-        if isinstance(op, Send) and len(op.destinations) > 1 and self._torus:
-            root = self._table.clients[name if op.from_ is None else op.from_].node or ()
-            if self._walk(root, pattern) != sorted(op.destinations):
-                cause = f"pattern {pattern} does not reach exactly its destinations{_source(op)}"
-                self._fail(name, cause)
+            fail(f"{cause}; are two of them in one unit?")
+        if len(op.to) > 1 and self._torus:
+            if self._walk(self._table.clients[op.at].node or (), pattern) != sorted(op.to):
+                fail(f"pattern {pattern} does not reach exactly its destinations")
         elif pattern != NONE:
-            self._fail(name, f"an operation that is no multicast has a pattern{_source(op)}")
+            fail("an operation that is no multicast has a pattern")
 
     def _header(self, target: list[int]) -> tuple[int, int]:
         """The address and counter number that a packet for this target carries."""
@@ -198,12 +201,10 @@ class _Audit:
 
     def _note_effects(self, client: int, row: int, phases: int) -> None:
         """Collect the bytes that an operation writes and the counts that it causes or takes."""
-        kind, count, size, _, _, accumulate, _, _, counter, _, first, copies = self._rows["ops"][
-            row
-        ]
-        if KINDS[kind] == "wait":
+        kind, count, size, _, _, accumulate, *_, counter, _, first, copies = self._rows["ops"][row]
+        if kind in self._waiting:
             self._awaited[counter][client, phases] += count
-        elif KINDS[kind] == "send" and counter != NONE:
+        elif copies and counter != NONE:
             self._sent[counter][phases] += count * copies
         for _, buffer, address, counter in self._range("targets", first, copies):
             if counter != NONE:
@@ -258,28 +259,14 @@ class _Audit:
                 self._fail(place[0], f"the expected counts of {place[1]!r} are wrong")
 
 
-def _meaning(client: str, op: Op) -> tuple[object, ...]:
+def _meaning(op: Effects) -> tuple[object, ...]:
     """What an operation's row and targets must say, with names for numbers."""
 
-    def place(owner: str | None, name: str | None) -> Place:
-        return None if name is None else (client if owner is None else owner, name)
+    def place(owner: str, name: str | None) -> Place:
+        return None if name is None else (owner, name)
 
-    flags = [getattr(op, "ordered", False), getattr(op, "accumulate", False), polls(op)]
-    rest = [getattr(op, "bytes", 0), getattr(op, "lag", 0) or 0, *flags]
-    if isinstance(op, Send):
-        targets = [(to, place(to, op.buffer), place(to, op.counter)) for to in op.destinations]
-        local = place(op.from_, op.source), place(op.from_, op.done)
-        return "send", [op.packets, *rest], *local, targets
-    if isinstance(op, Post):
-        return "post", [op.max, *rest], None, None, [(op.to, (op.to, op.buffer), None)]
-    if isinstance(op, Write):
-        owner = client if op.at is None else op.at
-        return "write", [1, *rest], None, None, [(owner, (owner, op.buffer), None)]
-    if isinstance(op, Wait | Reset):
-        return op_name(op), [getattr(op, "count", 1), *rest], None, place(op.at, op.counter), []
-    buffer = place(getattr(op, "at", None), getattr(op, "buffer", None))
-    return op_name(op), [1, *rest], buffer, None, []
-
-
-def _source(op: Op) -> str:
-    return f" ({op.line})" if op.line else ""
+    figures = [max(op.amount, 1), op.bytes, op.lag, op.ordered, op.sort == "accumulating", op.polls]
+    owners = () if op.sort == "zeros" else op.receivers
+    targets = [(to, place(to, op.writes), place(to, op.counts)) for to in owners]
+    counter = place(op.at, op.tally) or place(op.at, op.done)
+    return op_name(op.op), figures, op.read, counter, targets

@@ -1,32 +1,28 @@
 """The tables that hardware loads, in every format."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 
+from tallyproof.base.memory import without_cycle_collection
 from tallyproof.errors import InputError
 from tallyproof.generator.hardware.audit import audit
 from tallyproof.generator.hardware.formats import c_header, csv_files, json_file, verilog
 from tallyproof.generator.hardware.formats.common import Files, Heading
 from tallyproof.generator.hardware.sheets import Sheets, build_sheets
-from tallyproof.layout.memory import Layout
+from tallyproof.generator.lowering import Lowering
 from tallyproof.table import Table, codec
 
 
 def export_tables(
-    table: Table, layout: Layout | None = None, *, digest: str | None = None, notice: str = ""
+    table: Table, lowering: Lowering | None = None, *, digest: str = "", notice: str = ""
 ) -> Files:
     """The files of `tables/`, by relative path. A `notice` is put in every one.
 
     Raises `InputError`, naming the node, if the table does not fit its machine.
     """
-    heading = Heading(
-        digest or codec.digest(table), notice, table.period, table.counter_bits, table.backpressure
-    )
-    with _no_cycle_collection():
-        sheets = build_sheets(table, layout or Layout(table))
+    digest = digest or codec.digest(table)
+    heading = Heading(digest, notice, table.period, table.counter_bits, table.backpressure)
+    with without_cycle_collection():
+        sheets = build_sheets(lowering or Lowering(table))
         files: Files = {}
         for form in json_file, csv_files, c_header, verilog:
             files.update(form.write(sheets, heading))
@@ -48,15 +44,3 @@ def check_files(table: Table, files: Files, like: Sheets) -> None:
     for name, sheet in like.items():  # the audit does not know the attachments
         if not np.array_equal(sheet.values, first[name].values):
             raise InputError(f"the exported {name} do not read back as they were written")
-
-
-@contextmanager
-def _no_cycle_collection() -> Iterator[None]:
-    """Millions of rows are made, and none is in a cycle; scanning them would double the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

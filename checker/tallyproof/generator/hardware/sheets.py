@@ -7,19 +7,17 @@ each column.
 import re
 from array import array
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tallyproof.errors import InputError
-from tallyproof.layout.memory import Layout, Slot, owner_of
+from tallyproof.generator.lowering import NONE, Lowering
+from tallyproof.layout.memory import Placed
 from tallyproof.layout.multicast import Multicast
-from tallyproof.table import Clear, Op, Post, Read, Reset, Send, Table, Wait, Write, op_name, polls
-from tallyproof.table.phases import distinct_steps, phases_in
+from tallyproof.table.phases import phases_in
 from tallyproof.table.torus import Node, axis_name, torus_of
-
-NONE = -1
-KINDS = ("send", "post", "wait", "read", "write", "clear", "reset", "drain", "compute")
 
 # Name -> description, columns of text, columns of integers.
 _SCHEMA = {
@@ -65,10 +63,10 @@ class Sheet:
 Sheets = dict[str, Sheet]
 
 
-def build_sheets(table: Table, layout: Layout) -> Sheets:
+def build_sheets(lowering: Lowering) -> Sheets:
     try:
-        sheets = _Builder(table, layout).sheets()
-        for name, attached in table.attachments.items():
+        sheets = _Builder(lowering).sheets()
+        for name, attached in lowering.table.attachments.items():
             key = _identifier("attached", name, set(sheets))
             columns: list[str] = []
             for heading in attached.columns:
@@ -90,28 +88,27 @@ def _identifier(prefix: str, name: str, taken: set[str]) -> str:
 
 
 class _Builder:
-    def __init__(self, table: Table, layout: Layout) -> None:
-        self._table, self._layout = table, layout
+    def __init__(self, lowering: Lowering) -> None:
+        table = lowering.table
+        self._table, self._layout, self._lowering = table, lowering.layout, lowering
         self._torus = torus_of(table)
         self._multicast = Multicast(table, self._torus) if self._torus else None
         self._values = {name: array("q") for name in _SCHEMA}
         self._rows = dict.fromkeys(_SCHEMA, 0)
         self._text: dict[str, list[tuple[str, ...]]] = {name: [] for name in _SCHEMA}
         self._node: dict[Node | None, int] = {}
-        self._client = {name: index for index, name in enumerate(table.clients)}
-        self._buffer: dict[tuple[str, str | None], int] = {}
-        self._counter: dict[tuple[str, str | None], int] = {}
-        self._op: dict[tuple[int, ...], int] = {}
+        self._client = lowering.clients
+        self._addresses = [buffer.address for buffer in lowering.buffers.values()]
+        self._op: dict[tuple[object, ...], int] = {}
 
     def sheets(self) -> Sheets:
         shape = self._torus.shape if self._torus else ()
         if self._torus:
-            self._node = {node: self._add("nodes", node) for node in self._torus.nodes()}
+            self._node = {node: self._add("nodes", node) for node in self._torus}
         for unit in self._layout.units:
             node = self._node.get(unit.node, NONE)
             self._add("units", (node, unit.memory, unit.counters), unit.name)
-        for name in self._table.clients:
-            self._add_memory(name)
+        self._add_memories()
         for name in self._table.clients:
             self._add_program(name)
         self._add_patterns()
@@ -132,14 +129,13 @@ class _Builder:
         self._rows[sheet] += 1
         return self._rows[sheet] - 1
 
-    def _add_memory(self, owner: str) -> None:
-        client = self._client[owner]
-        for name, buffer in self._layout.buffers[owner].items():
-            values = (client, buffer.address, buffer.size)
-            self._buffer[owner, name] = self._add("buffers", values, owner, name)
-        for name, counter in self._layout.counters[owner].items():
-            values = (client, counter.number, counter.start)
-            row = self._counter[owner, name] = self._add("counters", values, owner, name)
+    def _add_memories(self) -> None:
+        for place, buffer in self._lowering.buffers.items():
+            self._add("buffers", (self._client[place[0]], buffer.address, buffer.size), *place)
+        for place, counter in self._lowering.counters.items():
+            row = self._add(
+                "counters", (self._client[place[0]], counter.number, counter.start), *place
+            )
             for phase in range(self._table.period if counter.waits else 0):
                 sent = counter.sent(phase)
                 for waiter in counter.waits:
@@ -151,70 +147,33 @@ class _Builder:
         first_step = self._rows["steps"] if client.active else NONE
         place = (self._layout.unit_of[name], self._node.get(client.node, NONE))
         self._add("clients", (*place, client.fifo or 0, first_step), name)
-        rows: dict[int, int] = {}  # by the identity of the slots, or of an operation with none
-        spans = {}
-        for ops, phases in distinct_steps(client) if client.active else ():
-            span = (self._rows["listing"], len(ops))
-            spans.update(dict.fromkeys(phases_in(phases), span))
-            for op, slots in zip(
-                ops, self._layout.slots(name, min(phases_in(phases))), strict=True
-            ):
-                key = id(slots or op)
-                if key not in rows:
-                    rows[key] = self._add_op(name, op, slots)
-                self._add("listing", (rows[key],))
+        spans, row_of = {}, cache(self._add_op)
+        for step, phases in self._layout.steps[name]:
+            spans.update(dict.fromkeys(phases_in(phases), (self._rows["listing"], len(step))))
+            for placed in step:
+                self._add("listing", (row_of(placed),))
         for phase, span in sorted(spans.items()):
             self._add("steps", (self._client[name], phase, *span))
 
-    def _add_op(self, name: str, op: Op, slots: tuple[Slot, ...]) -> int:
-        count, size, lag, ordered, accumulate = 1, 0, 0, False, False
-        buffer = counter = pattern = NONE
-        targets: tuple[int, ...] = ()
-        if isinstance(op, Send):
-            count, size, lag = op.packets, op.bytes, op.lag or 0
-            ordered, accumulate = op.ordered, op.accumulate
-            buffer = self._buffer.get((owner_of(op.from_, name), op.source), NONE)
-            counter = self._counter.get((owner_of(op.from_, name), op.done), NONE)
-            if self._multicast and (tree := self._multicast.pattern(name, op)):
-                pattern = tree.number
-            targets = self._targets(op.destinations, slots, op.counter)
-        elif isinstance(op, Post):
-            count, size, ordered = op.max, op.bytes, op.ordered
-            targets = self._targets((op.to,), slots, None)
-        elif isinstance(op, Write):
-            size, accumulate = op.bytes, op.accumulate
-            targets = self._targets((owner_of(op.at, name),), slots, None)
-        elif isinstance(op, Wait | Reset):
-            count = op.count if isinstance(op, Wait) else 1
-            counter = self._counter[owner_of(op.at, name), op.counter]
-        elif isinstance(op, Read | Clear):
-            lag, buffer = op.lag, self._buffer[owner_of(op.at, name), op.buffer]
-        head = (KINDS.index(op_name(op)), count, size, lag, ordered, accumulate, polls(op))
-        row = (*head, buffer, counter, pattern)
-        key = row + targets
-        if key not in self._op:
+    def _add_op(self, placed: Placed) -> int:
+        op, (kind, buffer, counter, targets) = placed.op, self._lowering.instructions[placed]
+        tree = self._multicast.pattern(op) if self._multicast else None
+        row: tuple[int, ...] = (
+            kind,
+            max(op.amount, 1),
+            op.bytes,
+            op.lag,
+            op.ordered,
+            op.sort == "accumulating",
+        )
+        row += (op.polls, buffer, counter, tree.number if tree else NONE)
+        if (key := (*row, *targets)) not in self._op:
             first = self._rows["targets"] if targets else NONE
-            self._op[key] = self._add("ops", (*row, first, len(targets) // 4))
-            self._values["targets"].extend(targets)
-            self._rows["targets"] += len(targets) // 4
+            self._op[key] = self._add("ops", (*row, first, len(targets)))
+            for client, buffer, offset, counter in targets:
+                address = NONE if buffer == NONE else self._addresses[buffer] + offset
+                self._add("targets", (client, buffer, address, counter))
         return self._op[key]
-
-    def _targets(
-        self, owners: tuple[str, ...], slots: tuple[Slot, ...], counter: str | None
-    ) -> tuple[int, ...]:
-        values: list[int] = []
-        for index, owner in enumerate(owners):
-            buffer = address = NONE
-            if slots and (name := slots[index].op.buffer) is not None:
-                buffer = self._buffer[owner, name]
-                address = self._layout.buffers[owner][name].address + slots[index].offset
-            values += (
-                self._client[owner],
-                buffer,
-                address,
-                self._counter.get((owner, counter), NONE),
-            )
-        return tuple(values)
 
     def _add_patterns(self) -> None:
         for node, entries in self._multicast.tables.items() if self._multicast else ():

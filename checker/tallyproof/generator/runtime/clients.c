@@ -100,16 +100,22 @@ static inline unsigned moves_of(const client_state *state)
     if (!op)
         return 0;
     unsigned pop = (op->flags & TP_POLLS) && !tp_fifo_empty(state->place.client) ? TP_CAN_POP : 0;
-    switch (op->kind) {
+    switch ((tp_kind)op->kind) {
     case TP_POST:
         return state->filled ? TP_CAN_ADVANCE | TP_WOULD_INJECT | pop : TP_CAN_ADVANCE;
     case TP_SEND:
         return TP_CAN_ADVANCE | TP_WOULD_INJECT | pop;
     case TP_WAIT:
         return tp_tally_missing(op->tally) ? pop : TP_CAN_ADVANCE | pop;
-    default:
-        return pop ? pop : TP_CAN_ADVANCE;
+    case TP_READ:
+    case TP_WRITE:
+    case TP_CLEAR:
+    case TP_RESET:
+    case TP_DRAIN:
+    case TP_COMPUTE:
+        break;
     }
+    return pop ? pop : TP_CAN_ADVANCE;
 }
 
 unsigned tp_client_moves(uint32_t client)
@@ -151,7 +157,7 @@ static void inject(client_state *state)
 {
     const tp_op *op = state->op;
     const void *payload = op->buffer ? NULL : state->payloads.data + state->injected * op->bytes;
-    tp_trace(TP_INJECTED, state->place, TP_NOBODY, 1);
+    tp_trace(TP_DO_INJECT, state->place, TP_NOBODY, 1);
     for (uint32_t link = op->links.first; link < op->links.first + op->links.count; link++) {
         tp_packet packet = next_packet(state, link);
         tp_transport_inject(&packet, payload);
@@ -164,7 +170,7 @@ static void choose(client_state *state)
 {
     fill(state);
     uint64_t count = state->payloads.count;
-    tp_trace(TP_CHOSE, state->place, TP_NOBODY, count);
+    tp_trace(TP_DO_CHOOSE, state->place, TP_NOBODY, count);
     tp_buffer_expect_messages(tp_table.links[state->op->links.first].buffer, state->place.step,
                               count);
     if (count == 0)
@@ -175,8 +181,8 @@ static void choose(client_state *state)
 static void perform(client_state *state)
 {
     const tp_op *op = state->op;
-    tp_trace(op->kind, state->place, TP_NOBODY, 1);
-    switch (op->kind) {
+    tp_trace(TP_ACTION_OF(op->kind), state->place, TP_NOBODY, 1);
+    switch ((tp_kind)op->kind) {
     case TP_WAIT:
         tp_tally_take(op->tally);
         break;
@@ -199,7 +205,9 @@ static void perform(client_state *state)
         if (op->call)
             tp_compute(op, &state->place);
         break;
-    default: /* a drain, which has seen the FIFO empty */
+    case TP_DRAIN: /* it has seen the FIFO empty */
+    case TP_SEND:  /* `advance` does these two */
+    case TP_POST:
         break;
     }
     complete(state);

@@ -125,10 +125,10 @@ static void check_offsets(const tp_op *op, const tp_place *place, const uint64_t
         const tp_buffer *buffer = &tp_table.buffers[tp_table.links[link].buffer];
         for (uint64_t index = 0; index < op->count; index++)
             if (offsets[index] % 4 != 0 || offsets[index] > buffer->bytes - op->bytes)
-                tp_violation("stopped", place,
-                             "cannot add %" PRIu64 " bytes at offset %" PRIu64 " of %s at %s, which"
-                             " holds %" PRIu64 " bytes in 4-byte units",
-                             op->bytes, offsets[index], TP_NAME_AT(buffer), buffer->bytes);
+                tp_stop_at(place,
+                           "cannot add %" PRIu64 " bytes at offset %" PRIu64 " of %s at %s, which"
+                           " holds %" PRIu64 " bytes in 4-byte units",
+                           op->bytes, offsets[index], TP_NAME_AT(buffer), buffer->bytes);
     }
 }
 
@@ -150,9 +150,9 @@ static void ask_kernel(tp_payloads *payloads, const tp_op *op, const tp_place *p
         return;
     uint64_t sent = state->call.count;
     if (sent > op->count)
-        tp_violation("stopped", place,
-                     "%" PRIu64 " messages overflow the room for %" PRIu64 " in %s at %s", sent,
-                     op->count, TP_NAME_AT(&tp_table.buffers[link->buffer]));
+        tp_stop_at(place,
+                   "%" PRIu64 " messages overflow the room for %" PRIu64 " in %s at %s", sent,
+                   op->count, TP_NAME_AT(&tp_table.buffers[link->buffer]));
     /* The schedule has to stand bursts that this run's data does not make. */
     uint64_t drawn = tp_this_world.cruel ? draw_count(*place, op->count) : 0;
     payloads->blanks = drawn > sent ? drawn - sent : 0;

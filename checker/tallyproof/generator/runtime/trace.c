@@ -22,13 +22,7 @@ typedef struct {
     uint32_t action;
 } event;
 
-static const char *const action_names[] = {
-    [TP_WAIT] = "wait",       [TP_READ] = "read",        [TP_WRITE] = "write",
-    [TP_CLEAR] = "clear",     [TP_RESET] = "reset",      [TP_DRAIN] = "drain",
-    [TP_COMPUTE] = "compute", [TP_INJECTED] = "inject",  [TP_CHOSE] = "choose",
-    [TP_FETCHED] = "fetch",   [TP_LANDED] = "land",      [TP_ENQUEUED] = "enqueue",
-    [TP_POPPED] = "pop",
-};
+static const char *const action_names[] = {TP_ACTION_NAMES};
 
 bool tp_tracing;
 uint64_t tp_clock;
@@ -60,13 +54,13 @@ static void print(const event *it)
     if (it->count != 1)
         fprintf(output, ",\"count\":%" PRIu64, it->count);
     fputs("}\n", output);
-    if (it->action == TP_INJECTED)
+    if (it->action == TP_DO_INJECT)
         in_flight += tp_op_at(it->place)->links.count;
-    else if (it->action == TP_LANDED || it->action == TP_ENQUEUED)
+    else if (it->action == TP_DO_LAND || it->action == TP_DO_ENQUEUE)
         in_flight--;
 }
 
-void tp_trace_event(unsigned action, tp_place place, uint32_t to, uint64_t count)
+void tp_trace_event(tp_action action, tp_place place, uint32_t to, uint64_t count)
 {
     event it = {++tp_clock, count, place, to, action};
     if (spool)

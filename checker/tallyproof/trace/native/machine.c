@@ -21,7 +21,7 @@ static void advance(Machine *m, int64_t index)
         client->ops = first[1] - first[0];
         client->current = &p->ops[first[0]];
     }
-    client->left = client->current->action == INJECT ? client->current->count : NONE;
+    client->left = client->current->kind == TP_SEND ? client->current->count : NONE;
 }
 
 static void *zeroed(int64_t count, size_t size)
@@ -111,35 +111,48 @@ static Reason act(Machine *m, Client *client, const Event *event)
     const Op *op = client->current;
     int64_t expected = client->step - op->lag;
     Reason reason;
-    switch (event->action) {
-    case INJECT:
+    switch ((tp_action)event->action) {
+    case TP_DO_INJECT:
         return inject(m, client, event);
-    case CHOOSE:
+    case TP_DO_CHOOSE:
         return choose(m, client, event->count);
-    case WAIT:
+    case TP_DO_WAIT:
         if (backlog(m, op) < op->count)
             return refuse(m, COUNT_SHORT, (Detail){.amount = backlog(m, op)});
         m->tallies[op->tally] += op->count;
         return FINE;
-    case READ:
+    case TP_DO_READ:
         return buffer_read(m, op->buffer, expected);
-    case WRITE:
-        return buffer_write(m, op->buffer, 2 * client->step, op->plain);
-    case CLEAR:
+    case TP_DO_WRITE:
+        return buffer_write(m, op->stored, 2 * client->step, op->plain);
+    case TP_DO_CLEAR:
         reason = buffer_read(m, op->buffer, expected);
-        return reason ? reason : buffer_write(m, op->buffer, 2 * expected + 1, true);
-    case RESET:
+        return reason ? reason : buffer_write(m, op->stored, 2 * expected + 1, true);
+    case TP_DO_RESET:
         if (backlog(m, op))
             return refuse(m, LOST_COUNT,
                           (Detail){.subject = op->counter, .amount = backlog(m, op)});
         m->counters[op->counter] = (Counter){0, 0};
         m->tallies[op->tally] = 0;
         return FINE;
-    case DRAIN:
+    case TP_DO_DRAIN:
         return client->held ? refuse(m, FIFO_NOT_EMPTY, (Detail){.amount = client->held}) : FINE;
-    default:
+    case TP_DO_COMPUTE:
         return FINE;
+    case TP_DO_FETCH:
+    case TP_DO_LAND:
+    case TP_DO_ENQUEUE:
+    case TP_DO_POP:
+        break;
     }
+    return WRONG_ACTION;
+}
+
+static bool has_action(const Op *op, int64_t action)
+{
+    if (op->kind == TP_SEND || op->kind == TP_POST)
+        return action == TP_DO_INJECT || (action == TP_DO_CHOOSE && op->kind == TP_POST);
+    return action == TP_ACTION_OF(op->kind);
 }
 
 /* The event's clients exist, and its `to` and `count` suit its action. */
@@ -150,8 +163,7 @@ Reason machine_apply(Machine *m, const Event *event)
     Client *client = &m->clients[event->client];
     if (!client->current || event->step != client->step || event->op != client->op)
         return refuse(m, OUT_OF_TURN, (Detail){0, event->client, client->step, client->op, 0});
-    int64_t action = client->current->action;
-    if (event->action != action && !(event->action == INJECT && action == CHOOSE))
+    if (!has_action(client->current, event->action))
         return WRONG_ACTION;
     Reason reason = act(m, client, event);
     if (!reason && client->left <= 0)
@@ -166,7 +178,7 @@ static bool can_act(const Machine *m, const Client *client)
         return false;
     if (op->polls && client->held)
         return true;
-    if (op->action == WAIT)
+    if (op->waits)
         return backlog(m, op) >= op->count;
     return client->left == NONE || m->jammed_by == NONE;
 }
@@ -184,7 +196,7 @@ bool machine_stuck(const Machine *m)
 int64_t machine_awaited(const Machine *m, int64_t client)
 {
     const Op *op = m->clients[client].current;
-    return op && op->action == WAIT && backlog(m, op) < op->count ? op->counter : NONE;
+    return op && op->waits && backlog(m, op) < op->count ? op->counter : NONE;
 }
 
 /* The steps that every active client has completed. */

@@ -4,7 +4,7 @@
  * their way. Nothing else is remembered, so memory does not depend on the length of the trace.
  *
  * Labels are doubled: a write of step t has label 2t, and a clear of step v has 2v + 1.
- * program.py, reasons.py and stream.py mirror the enumerations and the records of integers. */
+ * records.py, reasons.py and stream.py mirror the enumerations and the records of integers. */
 #ifndef TALLYPROOF_MACHINE_H
 #define TALLYPROOF_MACHINE_H
 
@@ -12,11 +12,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tp_kinds.h"
+
 #define NONE (-1)
 #define TOO_MANY (INT64_C(1) << 62) /* no sum passes this unnoticed */
-
-enum Action { INJECT, CHOOSE, FETCH, LAND, ENQUEUE, POP, WAIT, READ, WRITE, CLEAR, RESET, DRAIN,
-              COMPUTE, ACTIONS };
 
 typedef enum {
     FINE, NO_MEMORY, TOO_LARGE, OUT_OF_TURN, WRONG_ACTION, JAMMED, BAD_COUNT, NOT_CHOSEN,
@@ -30,12 +29,12 @@ typedef enum {
 typedef struct {
     int64_t count;   /* packets, messages at most, or counts waited for */
     int64_t lag;
-    int32_t buffer;  /* of a read, write or clear; a send's source */
+    int32_t buffer;  /* that it reads: a send's source too */
+    int32_t stored;  /* the buffer that it writes at once */
     int32_t counter; /* of a wait or reset; a send's `done` */
     int32_t tally;   /* of a wait or reset */
     int32_t first_target, targets;
-    int8_t action;   /* INJECT for a send, CHOOSE for a post, else the action of that name */
-    int8_t polls, plain;
+    int8_t kind, waits, polls, plain;
 } Op;
 
 /* A read expecting step v, where v mod period is `phase`, needs the write of step v + delay. */

@@ -199,18 +199,18 @@ Reason network_apply(Machine *m, const Event *event)
 {
     Flight **link = find(m, event, event->to), *f = *link;
     Reason reason;
-    if (event->action == POP)
+    if (event->action == TP_DO_POP)
         reason = pop(m, f, event);
     else if (!f)
         reason = refuse(m, NOT_IN_FLIGHT, (Detail){.amount = 0});
-    else if ((event->action == ENQUEUE) != (f->origin->action == CHOOSE))
+    else if ((event->action == TP_DO_ENQUEUE) != (f->origin->kind == TP_POST))
         reason = WRONG_ACTION;
     else if (m->jammed_by != NONE)
         reason = refuse(m, JAMMED, (Detail){.client = m->jammed_by});
-    else if (event->action == FETCH)
+    else if (event->action == TP_DO_FETCH)
         reason = fetch(m, f, event->count);
     else
-        reason = event->action == LAND ? land(m, f, event->count) : enqueue(m, f, event->count);
+        reason = event->action == TP_DO_LAND ? land(m, f, event->count) : enqueue(m, f, event->count);
     if (!reason)
         retire(m, link);
     return reason;
@@ -221,7 +221,7 @@ bool network_can_move(const Machine *m)
     for (size_t i = 0; i < m->buckets && m->jammed_by == NONE; i++)
         for (const Flight *f = m->flights[i]; f; f = f->same_hash) {
             bool leads = f->target->lane == NONE || m->lanes[f->target->lane].first == f;
-            bool fits = f->origin->action != CHOOSE || room(m, f->to) > 0;
+            bool fits = f->origin->kind != TP_POST || room(m, f->to) > 0;
             if (f->unfetched || (f->ready && leads && fits))
                 return true;
         }

@@ -10,16 +10,12 @@ enum { MAX_DIGITS = 15 }; /* well within the format's largest number */
 enum Key { KEY_EVENT, KEY_CLIENT, KEY_STEP, KEY_OP, KEY_TO, KEY_COUNT, KEYS };
 
 typedef struct { const char *start; size_t length; } Word;
-#define WORD(text) {text, sizeof text - 1}
 
 static const char *const KEY_NAMES[KEYS] = {
     "\"event\"", "\"client\"", "\"step\"", "\"op\"", "\"to\"", "\"count\"",
 };
-static const Word ACTION_NAMES[ACTIONS] = {
-    WORD("inject"), WORD("choose"), WORD("fetch"), WORD("land"), WORD("enqueue"), WORD("pop"),
-    WORD("wait"), WORD("read"), WORD("write"), WORD("clear"), WORD("reset"), WORD("drain"),
-    WORD("compute"),
-};
+static const char ACTION_NAMES[][16] = {TP_ACTION_NAMES};
+enum { ACTIONS = sizeof ACTION_NAMES / sizeof *ACTION_NAMES };
 
 /* The ways that JSON spells the clients' names, in a hash table with linear probing. */
 typedef struct { int64_t offset, length, client; } Spelling;
@@ -94,10 +90,10 @@ static bool take_string(const char **at, Word *word)
 static int64_t take_action(const char **at)
 {
     Word word;
-    if (take_string(at, &word))
+    if (take_string(at, &word) && word.length < sizeof *ACTION_NAMES)
         for (int i = 0; i < ACTIONS; i++)
-            if (ACTION_NAMES[i].length == word.length && *ACTION_NAMES[i].start == *word.start &&
-                !memcmp(ACTION_NAMES[i].start, word.start, word.length))
+            if (*ACTION_NAMES[i] == *word.start && strlen(ACTION_NAMES[i]) == word.length &&
+                !memcmp(ACTION_NAMES[i], word.start, word.length))
                 return i;
     return NONE;
 }
@@ -165,8 +161,8 @@ static bool take_event(const char **at, const Names *names, Event *event)
 static bool well_formed(const Event *e)
 {
     return e->action != NONE && e->client != NONE && e->step != NONE && e->op != NONE &&
-           (e->to != NONE) == (e->action >= FETCH && e->action <= POP) &&
-           (e->action == CHOOSE || (e->action <= POP ? e->count >= 1 : e->count == 1));
+           (e->to != NONE) == (e->action >= TP_DO_FETCH && e->action <= TP_DO_POP) &&
+           (e->action == TP_DO_CHOOSE || (e->action <= TP_DO_POP ? e->count >= 1 : e->count == 1));
 }
 
 /* Apply the lines from `progress->offset` on; `text` ends in '\n'. Stop at its end, or at the start

@@ -68,7 +68,7 @@ let make table (sections : Sections.t) : certificate =
         | Wait (k, _, _) ->
             let { increments; _ } = counter_info k in
             Count (fun j -> blocked_round table routes f.conclusion (increments.item j))
-        | _ -> raise Not_found)
+        | Send _ | Post _ | Read _ | Write _ | Clear _ | Reset _ | Drain | Compute -> raise Not_found)
     | 2 -> Drained
     | 3 -> Chain (chain table fact index a (sections.facts.cell index 5))
     | _ -> raise Not_found

@@ -104,7 +104,7 @@ let counters (n : Numbering.t) ({ gates; facts; _ } : Sections.t) =
             let copy = n.first_copy.(Numbering.op n c i) + j in
             Option.iter (add Arrived dest (2 * copy)) (landing_counter o dest);
             Option.iter (add Fetched dest ((2 * copy) + 1)) (fetch_counter o))
-    | _ -> ());
+    | Post _ | Read _ | Write _ | Clear _ | Drain | Compute -> ());
   awaited.latest_first |> List.iter (fun k ->
       let k = counter k in
       k.levels <- Array.make k.incoming.count min_int;
@@ -112,7 +112,7 @@ let counters (n : Numbering.t) ({ gates; facts; _ } : Sections.t) =
   let polled_by op =
     match n.table.program n.owner.(op) (Numbering.position n op) with
     | Wait (k, _, _) | Reset k -> counter k
-    | _ -> raise Not_found
+    | Send _ | Post _ | Read _ | Write _ | Clear _ | Drain | Compute -> raise Not_found
   in
   for row = 0 to gates.rows - 1 do
     let j = slots.(gates.cell row 0) and op = gates.cell row 1 and rounds = gates.cell row 2 in
@@ -191,6 +191,6 @@ let posts (n : Numbering.t) =
   let piles = Array.init n.table.clients (fun _ -> pile ()) and slots = Names.create 16 in
   Numbering.each_op n.table (fun c i -> function
     | Post (dest, _, _, _, _) -> Names.add slots (Numbering.op n c i) (push piles.(dest) (c, i))
-    | _ -> ());
+    | Send _ | Wait _ | Read _ | Write _ | Clear _ | Reset _ | Drain | Compute -> ());
   let slices = Array.map slice piles in
   ((fun dest -> slices.(dest)), fun c i -> Names.find slots (Numbering.op n c i))

@@ -1,4 +1,5 @@
-(* Trusted: reads the numbers that encode.py writes, in the same order. *)
+(* Trusted: reads the numbers that encode.py writes, in the same order. Operations are
+   numbered as in table/kinds.py. *)
 
 open Machine
 
@@ -35,19 +36,19 @@ let read path : table =
         let drain = flag () in
         let payload = if flag () then Some (fetch ()) else None in
         Send (to_, buffer, counter, packets, ordered, accumulate, payload, drain)
-    | 1 -> let counter = pair () in let count = number () in Wait (counter, count, flag ())
-    | 2 -> let buffer = pair () in Read (buffer, number ())
-    | 3 -> let buffer = pair () in Write (buffer, flag ())
-    | 4 -> let buffer = pair () in Clear (buffer, number ())
-    | 5 -> Reset (pair ())
-    | 6 ->
+    | 1 ->
         let to_, buffer = pair () in
         let max = number () in
         let ordered = flag () in
         Post (to_, buffer, max, ordered, flag ())
+    | 2 -> let counter = pair () in let count = number () in Wait (counter, count, flag ())
+    | 3 -> let buffer = pair () in Read (buffer, number ())
+    | 4 -> let buffer = pair () in Write (buffer, flag ())
+    | 5 -> let buffer = pair () in Clear (buffer, number ())
+    | 6 -> Reset (pair ())
     | 7 -> Drain
     | 8 -> Compute
-    | _ -> failwith "unknown operation"
+    | kind -> failwith ("unknown operation " ^ string_of_int kind)
   in
   let period, capacity = pair () in
   let pressure = if flag () then Pair else Network in

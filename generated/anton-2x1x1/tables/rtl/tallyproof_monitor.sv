@@ -145,17 +145,23 @@ module tallyproof_monitor
   endfunction
 
   function automatic bit suits(input action_t action, input int kind);
-    case (action)
+    unique case (action)
       INJECT: return kind == KIND_SEND || kind == KIND_POST;
       FETCH, LAND: return kind == KIND_SEND;
       CHOOSE, ENQUEUE, POP: return kind == KIND_POST;
-      default: return kind == KIND_WAIT + int'(action) - int'(WAIT);  // both lists run alike
+      WAIT: return kind == KIND_WAIT;
+      READ: return kind == KIND_READ;
+      WRITE: return kind == KIND_WRITE;
+      CLEAR: return kind == KIND_CLEAR;
+      RESET: return kind == KIND_RESET;
+      DRAIN: return kind == KIND_DRAIN;
+      COMPUTE: return kind == KIND_COMPUTE;
     endcase
   endfunction
 
   function automatic void act(input event_t e, input ops_row_t op);
     targets_row_t target;
-    case (e.action)
+    unique case (e.action)
       INJECT: inject(e, op);
       CHOOSE: begin
         if (left[e.client] >= 0 || e.count > op.count) fire("the post cannot choose that");
@@ -175,7 +181,8 @@ module tallyproof_monitor
       end
       RESET: if (backlog[op.counter][e.client] != 0) fire("lost-count");
       DRAIN: if (fifo[e.client].size() != 0) fire("the FIFO is not empty");
-      default: ;
+      COMPUTE: ;
+      FETCH, LAND, ENQUEUE, POP: ;  // `travel` has these
     endcase
     if (left[e.client] <= 0) enter(e.client, e.op + 1);
   endfunction

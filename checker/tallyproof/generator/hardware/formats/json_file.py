@@ -6,7 +6,8 @@ import msgspec
 import numpy as np
 
 from tallyproof.generator.hardware.formats.common import FORMAT, Files, Heading, joined
-from tallyproof.generator.hardware.sheets import KINDS, Sheets
+from tallyproof.generator.hardware.sheets import Sheets
+from tallyproof.table.kinds import OPERATIONS
 
 NAME = "tables.json"
 
@@ -27,7 +28,7 @@ def write(sheets: Sheets, heading: Heading) -> Files:
         about = {"description": sheet.description, "columns": sheet.headings, "text": sheet.text}
         rows = b"\n[%s]" % joined(sheet.values, b"],\n[") if len(sheet.values) else b""
         tables.append(b'%s:%s,"rows":[%s]}' % (encode(name), encode(about)[:-1], rows))
-    top = encode({"format": FORMAT, **vars(heading), "kinds": KINDS})[:-1]
+    top = encode({"format": FORMAT, **vars(heading), "kinds": OPERATIONS})[:-1]
     return {NAME: b'%s,"tables":{\n%s}}\n' % (top, b",\n".join(tables))}
 
 

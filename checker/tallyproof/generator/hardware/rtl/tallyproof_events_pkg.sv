@@ -1,7 +1,7 @@
 // Events as a testbench sees them, and the clients' names for reading and writing traces.
 package tallyproof_events_pkg;
   typedef enum logic [3:0] {
-    INJECT, CHOOSE, FETCH, LAND, ENQUEUE, POP, WAIT, READ, WRITE, CLEAR, RESET, DRAIN, COMPUTE
+    @ACTIONS@
   } action_t;
 
   // As in a trace, but a client is its row in `clients_table`.

@@ -48,7 +48,7 @@ module tallyproof_replay
   // Set `seen` from `fields`; an unknown action gives an event that names no client.
   function automatic void decode();
     seen = '1;
-    for (int i = 0; i <= int'(COMPUTE); i++)
+    for (int i = 0; i <= int'(seen.action.last()); i++)
       if (fields["event"] == {"\"", action_name(action_t'(i)), "\""}) begin
         seen.action = action_t'(i);
         seen.client = client("client");

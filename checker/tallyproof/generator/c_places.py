@@ -1,13 +1,14 @@
-"""Numbers for what operations refer to: clients, units, nodes, buffers, counters and tallies."""
+"""The C's entries for what operations refer to: clients, units, nodes, buffers and counters."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from itertools import accumulate
+from itertools import accumulate, count
 
 from tallyproof.errors import InputError
 from tallyproof.generator.c_text import Rows, comment_text, json_string, number_lines, string
-from tallyproof.layout.memory import Buffer, Layout
-from tallyproof.table import Client, Post, Send, Table
+from tallyproof.generator.lowering import Lowering
+from tallyproof.layout.uniform import connected
+from tallyproof.table.effects import Effects, Place
 from tallyproof.table.phases import phases_in
 
 MAX_UNIT_BYTES = 2**62
@@ -18,64 +19,45 @@ Dues = Counter[tuple[int, int]]
 
 
 class Places:
-    """The numbering of one table. Once all operations are noted, it gives the C's entries."""
+    """Once all operations are noted, it gives the entries. Optional ones count from 1."""
 
-    def __init__(self, table: Table, layout: Layout) -> None:
-        self.table, self.layout = table, layout
-        self.clients = {name: index for index, name in enumerate(table.clients)}
+    def __init__(self, lowering: Lowering) -> None:
+        self.lowering, self.layout, self.clients = lowering, lowering.layout, lowering.clients
+        self.table = table = lowering.table
         self.texts = {"": 0}
-        self.buffers: dict[tuple[str, str], int] = {}
-        self.counters: dict[tuple[str, str], int] = {}
-        self.tallies: dict[tuple[str, str, str], int] = {}  # by owner, counter and waiter
-        for owner in table.clients:
-            for name in layout.buffers[owner]:
-                self.buffers[owner, name] = len(self.buffers) + 1
-            for name, counter in layout.counters[owner].items():
-                self.counters[owner, name] = len(self.counters) + 1
-                for waiter in counter.waits:
-                    self.tallies[owner, name, waiter] = len(self.tallies) + 1
-
+        waits = ((*place, waiter) for place, it in lowering.counters.items() for waiter in it.waits)
+        self.tallies: dict[tuple[str, str | None, str], int] = dict(zip(waits, count(1)))
         # A unit with no node is a node of its own.
         self.nodes: dict[Hashable, int] = {}
         self._node_of = {
-            name: self.nodes.setdefault(self._node_key(name, client), len(self.nodes))
-            for name, client in table.clients.items()
+            name: self.nodes.setdefault(
+                self.layout.unit_of[name] if c.node is None else c.node, len(self.nodes)
+            )
+            for name, c in table.clients.items()
         }
-        self._joined = list(range(len(self.nodes)))
-        self._clears: dict[tuple[str, str], Dues] = defaultdict(Counter)
+        self._joined = {(node, node) for node in self.nodes.values()}
+        self._dues: dict[tuple[Place, bool], Dues] = defaultdict(Counter)  # of writes, and of posts
         self._dues_rows: dict[frozenset[tuple[tuple[int, int], int]], int] = {}
         self.dues_lines = ["0,"]
-
-    def _node_key(self, name: str, client: Client) -> Hashable:
-        return self.layout.unit_of[name] if client.node is None else client.node
 
     def text(self, text: str) -> int:
         return self.texts.setdefault(text, len(self.texts))
 
-    def owner(self, client: str, at: str | None) -> str:
-        """Whose memory an operation's `at` means. The two then have to share a process."""
-        if at is None:
-            return client
-        self._joined[self._island(at)] = self._island(client)
-        return at
-
-    def note_clear(self, owner: str, buffer: str, phases: int, lag: int) -> None:
-        """A clear issued in step t is labelled t - lag + 1/2."""
-        self._clears[owner, buffer][phases, lag - 1] += 1
-
-    def _island(self, client: str) -> int:
-        node, joined = self._node_of[client], self._joined
-        while joined[node] != node:
-            joined[node] = joined[joined[node]]
-            node = joined[node]
-        return node
+    def note(self, op: Effects, phases: int) -> None:
+        """A client that reaches into another's memory has to share its process."""
+        if not op.injects:
+            self._joined.add((self._node_of[op.client], self._node_of[op.at]))
+        for buffer in op.written:
+            self._dues[buffer, op.posts][phases, -op.label // 2] += (
+                1 if op.posts else max(op.amount, 1)
+            )
 
     def buffer_rows(self) -> Rows:
         rows = Rows()
-        for owner, name in self.buffers:
-            buffer = self.layout.buffers[owner][name]
-            writes, posts = _issued(buffer)
-            writes.update(self._clears.get((owner, name), ()))
+        for (owner, name), buffer in self.lowering.buffers.items():
+            writes, posts = (
+                self._dues.get(((owner, name), kind), Dues()) for kind in (False, True)
+            )
             rows.add(
                 f"{self.clients[owner]}, {self.text(name)}, {buffer.address}, {buffer.size}, "
                 f"{self._dues_row(writes)}, {self._dues_row(posts)}",
@@ -93,8 +75,7 @@ class Places:
 
     def counter_rows(self) -> Rows:
         rows, first = Rows(), 1
-        for owner, name in self.counters:
-            counter = self.layout.counters[owner][name]
+        for (owner, name), counter in self.lowering.counters.items():
             waiters = len(counter.waits)
             rows.add(
                 f"{self.clients[owner]}, {self.text(name)}, {counter.start}, "
@@ -107,7 +88,7 @@ class Places:
     def tally_rows(self) -> Rows:
         rows = Rows()
         for owner, name, waiter in self.tallies:
-            rows.add(f"{self.counters[owner, name]}, {self.clients[waiter]}")
+            rows.add(f"{self.lowering.counter[owner, name] + 1}, {self.clients[waiter]}")
         return rows
 
     def unit_rows(self) -> tuple[Rows, list[int]]:
@@ -139,13 +120,16 @@ class Places:
     def client_rows(self, steps: dict[str, int], output_bytes: dict[str, int]) -> tuple[Rows, int]:
         """The clients, and the number of islands."""
         rows, islands, clients = Rows(placeholder=False), dict[int, int](), self.table.clients
-        ranks = []
+        ranks, island_of = (
+            [],
+            {node: min(group) for group in connected(self._joined) for node in group},
+        )
         for unit in self.layout.units:
             priorities = sorted({clients[name].priority for name in unit.clients}, reverse=True)
             ranks.append({priority: rank for rank, priority in enumerate(priorities)})
         for name, client in clients.items():
             index = self.layout.unit_of[name]
-            island = islands.setdefault(self._island(name), len(islands))
+            island = islands.setdefault(island_of[self._node_of[name]], len(islands))
             rows.add(
                 f"{string(name)}, {json_string(name)}, {string(client.role or name)}, "
                 f"{self._node_of[name]}, {index}, {island}, {steps.get(name, 0)}, "
@@ -158,26 +142,14 @@ def _at(name: str, owner: str) -> str:
     return f"{comment_text(name)} at {comment_text(owner)}"
 
 
-def _issued(buffer: Buffer) -> tuple[Dues, Dues]:
-    """The writes, and the posts, that operations issue to a buffer."""
-    writes, posts = Dues(), Dues()
-    for slot in buffer.slots:
-        op = slot.op
-        if isinstance(op, Post):
-            posts[slot.phases, 0] += 1
-        else:
-            writes[slot.phases, 0] += op.packets if isinstance(op, Send) else 1
-    return writes, posts
-
-
 def _running_totals(dues: Dues, period: int) -> list[int]:
     """How many are due at a read of each step of the first round; last, how many a round adds."""
     rises = [0] * period
     a_round = 0
-    for (phases, shift), count in dues.items():
+    for (phases, shift), amount in dues.items():
         for phase in phases_in(phases):
             rounds, first = divmod(phase - shift, period)
-            rises[0] -= rounds * count
-            rises[first] += count
-            a_round += count
+            rises[0] -= rounds * amount
+            rises[first] += amount
+            a_round += amount
     return [*accumulate(rises), a_round]

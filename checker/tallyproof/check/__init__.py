@@ -19,7 +19,7 @@ from tallyproof.prover.suspicion import Suspicion
 from tallyproof.result import Result
 from tallyproof.table import Table
 from tallyproof.table.codec import digest
-from tallyproof.table.flat import POST, Flat
+from tallyproof.table.flat import MESSAGE, Flat
 from tallyproof.table.rules import checked_flat, find_warnings
 
 Engine = Literal["auto", "static", "tlc", "apalache"]
@@ -92,7 +92,7 @@ class _Check:
                 result = apalache.check(self.table, depth, self.deadline.remaining())
             else:
                 raise InputError(f"there is no engine {engine!r}")
-            if result.verdict == "proved" and collectives:
+            if result.verdict == "proved":
                 self.progress("following the collectives' contributions")
                 result = wrong_result(self.table, collectives, self.deadline) or result
         except (OutOfTime, subprocess.TimeoutExpired):
@@ -100,7 +100,7 @@ class _Check:
         sizes = {
             "clients": len(flat.names),
             "period": flat.period,
-            "operations": len(flat.ops.kind),
+            "operations": flat.size,
             "copies": len(flat.copies.op),
         }
         warnings = (*find_warnings(flat), *result.warnings)
@@ -133,7 +133,7 @@ class _Check:
 
         self.progress("running the verified checker")
         started = time.monotonic()
-        outcome = verified.recheck(self.table, self.certificate, self.deadline.remaining())
+        outcome = verified.run_checker(self.table, self.certificate, self.deadline.remaining())
         if outcome.status == "accepted":
             stats = result.stats | {"coq_seconds": round(time.monotonic() - started, 3)}
             return replace(result, evidence=("static", "coq"), stats=stats)
@@ -156,8 +156,8 @@ class _Check:
         except (TooLarge, Unsettled):
             pass
         unknown = Result(verdict="unknown", message=f"no proof and no counterexample: {suspicion}")
-        bursts = flat.ops.amount[flat.ops.kind == POST]
-        if len(flat.ops.kind) > SEARCHABLE_OPS:
+        bursts = flat.ops.amount[flat.ops.sort == MESSAGE]
+        if flat.size > SEARCHABLE_OPS:
             return unknown
         if bursts.max(initial=0) <= SEARCH_STATES // 100:
             from tallyproof.machine.explore import explore

@@ -1,11 +1,16 @@
-"""JSON Schemas of the table and the result, derived from the types that read and write them."""
+"""`tallyproof table`, and `tallyproof schema`, whose schemas are derived from the types."""
 
-from typing import Any
+import json
+import sys
+from typing import Any, Literal
 
 import msgspec
 
+from tallyproof.cli.options import File, Settings
+from tallyproof.load import blaming, load
 from tallyproof.result import Result
 from tallyproof.table import Table
+from tallyproof.table.codec import digest, table_json
 from tallyproof.table.events import Event, Repeat, Run
 
 DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
@@ -35,3 +40,16 @@ def result_schema() -> dict[str, Any]:
 
 
 SCHEMAS = {"table": table_schema, "result": result_schema}
+
+
+def schema_command(name: Literal["table", "result"]) -> None:
+    """Print the JSON Schema of a table, or of the result of `check --json`."""
+    print(json.dumps(SCHEMAS[name](), indent=1))
+
+
+def table_command(file: File, settings: Settings = None) -> None:
+    """Print a model's table as JSON."""
+    table = load(file, settings or ())
+    with blaming(file):
+        digest(table)  # so that a table that cannot be written fails before any output
+    sys.stdout.buffer.writelines(table_json(table))

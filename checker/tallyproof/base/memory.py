@@ -1,0 +1,17 @@
+"""Sparing the garbage collector."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def without_cycle_collection() -> Iterator[None]:
+    """For making millions of objects, none in a cycle: scanning them would double the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

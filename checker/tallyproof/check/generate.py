@@ -1,0 +1,23 @@
+"""Prove, then generate."""
+
+from collections.abc import Callable
+
+from tallyproof.check import check
+from tallyproof.generator.project import Origin, project_files
+from tallyproof.result import Result
+from tallyproof.table import Table
+from tallyproof.table.codec import digest
+
+
+def proved_files(
+    table: Table,
+    command: str,
+    unchecked: bool,
+    timeout: float | None,
+    progress: Callable[[str], None],
+) -> tuple[Result | None, Origin, dict[str, bytes]]:
+    """The check's result unless it is skipped, and the files: none for a table that fails it."""
+    proof = None if unchecked else check(table, timeout=timeout, progress=progress)
+    origin = Origin((proof and proof.digest) or digest(table), not unchecked, command)
+    refused = proof is not None and proof.verdict != "proved"
+    return proof, origin, {} if refused else project_files(table, origin, progress)

@@ -1,0 +1,108 @@
+"""Verdicts from what an earlier check has stored: a certificate, or a counterexample.
+
+A counterexample's format is that of `check --json`, so that output replays too.
+"""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from tallyproof.base.deadline import Deadline, OutOfTime
+from tallyproof.base.jsontext import TOO_DEEP, check_json_text
+from tallyproof.base.limits import MAX_NESTING
+from tallyproof.check import SAFE, check, out_of_time
+from tallyproof.counterexample import confirm
+from tallyproof.errors import InputError, ToolError
+from tallyproof.load import read_input
+from tallyproof.prover.contributions import find_collectives, wrong_result
+from tallyproof.result import Result
+from tallyproof.table import Table
+from tallyproof.table.codec import digest
+from tallyproof.table.events import Event, Move, Repeat, Run
+from tallyproof.table.rules import check_rules
+from tallyproof.verified import Outcome, run_checker
+from tallyproof.verified.certificate import read_frame
+
+
+def check_certificate(table: Table, certificate: bytes, timeout: float | None = None) -> Result:
+    """Proved if the certificate is this table's, and the verified checker accepts it."""
+    made_for, actual = read_frame(certificate).digest, digest(table)
+    warnings, collectives, deadline = check_rules(table), find_collectives(table), Deadline(timeout)
+    digests = f"digest {made_for[:12]!a}, not {actual[:12]!r}"
+    outcome = Outcome("refused", f"it was made for another table ({digests})")
+    if made_for == actual:
+        outcome = run_checker(table, certificate, timeout)
+    if outcome.status == "not-built":
+        raise ToolError(outcome.reason)
+    refusal = "the certificate is refused: " if outcome.status == "refused" else ""
+    result = Result(verdict="unknown", message=refusal + outcome.reason)
+    if outcome.status == "accepted":
+        message = f"the checker verified in Coq accepts the certificate: {SAFE}"
+        proved = Result(verdict="proved", message=message, evidence=("coq",))
+        try:  # a certificate says nothing of what the collectives deliver
+            result = wrong_result(table, collectives, deadline) or proved
+        except OutOfTime:
+            result = out_of_time(timeout or 0)
+    return replace(result, digest=actual, warnings=tuple(warnings))
+
+
+class _Saved(msgspec.Struct):
+    """The keys of a result that a replay needs."""
+
+    format: Literal[1]
+    verdict: Literal["violated"]
+    trace: list[dict[str, Any]]
+    digest: str | None = None
+    kind: object = None
+
+
+class _Loop(msgspec.Struct, forbid_unknown_fields=True):
+    times: int
+    body: list[dict[str, Any]]
+
+
+def replay_file(table: Table, path: Path, timeout: float | None = None) -> Result:
+    """Replay a saved counterexample on `table`: violated if it still is one, or else unknown."""
+    try:
+        saved = msgspec.json.decode(check_json_text(read_input(path), str(path)), type=_Saved)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path}: not a counterexample: {error}") from None
+    moves = _decode_moves(saved.trace, f"{path}: trace", 0)
+    try:
+        result, found = confirm(table, moves, deadline=Deadline(timeout)), digest(table)
+    except OutOfTime:
+        return out_of_time(timeout or 0)
+    notes = []
+    if saved.digest not in (None, found):
+        notes.append("the counterexample was found on a different table")
+    if result.verdict != "violated":
+        notes.append("that is no proof; `tallyproof check` looks at every execution")
+        if saved.kind == "wrong-result":  # it has no trace, so it is looked for anew
+            checked = check(table, certify=False, timeout=timeout)
+            if checked.verdict != "proved":
+                return checked
+    return replace(result, digest=found, notes=tuple(notes))
+
+
+def _decode_moves(entries: list[dict[str, Any]], where: str, depth: int) -> list[Move]:
+    if depth > MAX_NESTING:
+        raise InputError(f"{where:.200}: {TOO_DEEP}")
+    moves: list[Move] = []
+    for number, entry in enumerate(entries):
+        try:
+            if "body" in entry:
+                loop = msgspec.convert(entry, _Loop)
+                moves.append(
+                    Repeat(
+                        loop.times, _decode_moves(loop.body, f"{where}[{number}].body", depth + 1)
+                    )
+                )
+            elif "ops" in entry:
+                moves.append(msgspec.convert(entry, Run))
+            else:
+                moves.append(msgspec.convert(entry, Event))
+        except msgspec.ValidationError as error:
+            raise InputError(f"{where}[{number}]: {error}") from None
+    return moves

@@ -1,0 +1,41 @@
+"""`tallyproof recheck` and `tallyproof replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tallyproof.check.stored import check_certificate, replay_file
+from tallyproof.cli.options import AsJson, Diagram, File, Settings, Timeout, conclude, progress
+from tallyproof.load import load, read_input
+from tallyproof.verified.certificate import read_frame
+
+
+def recheck_command(
+    file: File,
+    certificate: Annotated[
+        Path, typer.Argument(metavar="CERTIFICATE", help="From `check --certificate`.")
+    ],
+    settings: Settings = None,
+    timeout: Timeout = None,
+    as_json: AsJson = False,
+) -> None:
+    """Verify a saved certificate with the checker that is proved in Coq."""
+    data = read_input(certificate)
+    read_frame(data, str(certificate))  # fail before the table is built
+    with progress() as stage:
+        stage("checking the certificate")
+        result = check_certificate(load(file, settings or ()), data, timeout)
+    conclude(result, None, as_json)
+
+
+def replay_command(
+    file: File,
+    counterexample: Annotated[Path, typer.Argument(help="From `check --counterexample`.")],
+    settings: Settings = None,
+    diagram: Diagram = None,
+    timeout: Timeout = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replay a saved counterexample on the plain interpreter."""
+    conclude(replay_file(load(file, settings or ()), counterexample, timeout), diagram, as_json)

@@ -1,0 +1,168 @@
+"""The machine's vocabulary: what each operation reads, writes, counts, blocks on and polls.
+
+Analyses ask `effects`, and do not look at an operation's kind. So an operation made of these
+effects needs no change in them, and one that is missing here is refused by all of them.
+"""
+
+from collections.abc import Iterator
+from typing import Literal, Never, NoReturn
+
+import msgspec
+
+from tallyproof.errors import InputError
+from tallyproof.table.ops import Clear, Compute, Drain, Op, Post, Read, Reset, Send, Wait, Write
+from tallyproof.table.schema import Table
+
+Place = tuple[str, str]  # a buffer or a counter: its client and its name
+Sort = Literal["plain", "accumulating", "message", "zeros"]  # of a write
+# What holds an operation up: a jam, a counter that is short, or messages in the client's FIFO.
+Block = Literal["nothing", "network", "counter", "fifo"]
+
+
+class Effects(msgspec.Struct, frozen=True, gc=False):
+    """What `op` does when `client` runs it.
+
+    An operation that injects has its effects later, once for each packet and destination: it
+    reads when the packet fetches, and writes and counts when it lands. Any other has them at once.
+    """
+
+    op: Op
+    client: str
+    at: str  # whose buffers and counters it names, but for those at `to`
+    blocks: Block = "nothing"
+    polls: bool = False  # the client pops its FIFO while it is here
+    amount: int = 0  # packets, the most messages, or counts waited for
+    to: tuple[str, ...] = ()
+    ordered: bool = False
+    reads: str | None = None
+    lag: int = 0
+    writes: str | None = None
+    sort: Sort = "plain"
+    counts: str | None = None  # the counter that a landing raises
+    done: str | None = None  # the counter that a fetch raises
+    tally: str | None = None  # the counter that it waits on or resets
+    resets: bool = False
+    bytes: int = 0  # of one packet, message or store
+    slot: int | None = None
+
+    @property
+    def injects(self) -> bool:
+        return self.blocks == "network"
+
+    @property
+    def posts(self) -> bool:
+        """Whether the data chooses how many it injects, and they land when they are popped."""
+        return self.sort == "message"
+
+    @property
+    def plain(self) -> bool:
+        """Whether its write replaces what was there."""
+        return self.sort in ("plain", "zeros")
+
+    @property
+    def label(self) -> int:
+        """Its write's label less its step, both doubled so that a clear's v + 1/2 is whole."""
+        return 1 - 2 * self.lag if self.sort == "zeros" else 0
+
+    @property
+    def receivers(self) -> tuple[str, ...]:
+        """The clients at which it writes or counts."""
+        return self.to if self.injects or self.writes is None else (self.at,)
+
+    @property
+    def read(self) -> Place | None:
+        return None if self.reads is None else (self.at, self.reads)
+
+    @property
+    def written(self) -> list[Place]:
+        return [] if self.writes is None else [(owner, self.writes) for owner in self.receivers]
+
+    @property
+    def counted(self) -> list[Place]:
+        """The counters that its packets raise by landing."""
+        return [] if self.counts is None else [(owner, self.counts) for owner in self.to]
+
+    @property
+    def raised(self) -> list[Place]:
+        """Those, and the one that they raise by fetching."""
+        return self.counted + ([] if self.done is None else [(self.at, self.done)])
+
+    @property
+    def awaited(self) -> Place | None:
+        return (
+            (self.at, self.tally) if self.blocks == "counter" and self.tally is not None else None
+        )
+
+
+def effects(op: Op, client: str) -> Effects:
+    stated = getattr(op, "at", None)
+    at = client if stated is None else stated
+    match op:
+        case Read():
+            return Effects(op, client, at, reads=op.buffer, lag=op.lag)
+        case Send():
+            return Effects(
+                op,
+                client,
+                client if op.from_ is None else op.from_,
+                "network",
+                op.drain,
+                op.packets,
+                op.destinations,
+                op.ordered,
+                reads=op.source,
+                lag=op.lag or 0,
+                writes=op.buffer,
+                sort="accumulating" if op.accumulate else "plain",
+                counts=op.counter,
+                done=op.done,
+                bytes=op.bytes,
+                slot=op.slot,
+            )
+        case Wait():
+            return Effects(op, client, at, "counter", op.drain, op.count, tally=op.counter)
+        case Write():
+            sort: Sort = "accumulating" if op.accumulate else "plain"
+            return Effects(
+                op, client, at, writes=op.buffer, sort=sort, bytes=op.bytes, slot=op.slot
+            )
+        case Post():
+            network = op.drain, op.max, (op.to,), op.ordered
+            return Effects(
+                op,
+                client,
+                at,
+                "network",
+                *network,
+                writes=op.buffer,
+                sort="message",
+                bytes=op.bytes,
+            )
+        case Clear():
+            buffer = op.buffer
+            return Effects(op, client, at, reads=buffer, lag=op.lag, writes=buffer, sort="zeros")
+        case Reset():
+            return Effects(op, client, at, tally=op.counter, resets=True)
+        case Drain():
+            return Effects(op, client, at, "fifo", polls=True)
+        case Compute():
+            return Effects(op, client, at)
+        case _:
+            _refuse(op, client)
+
+
+def _refuse(op: Never, client: str) -> NoReturn:
+    """`assert_never`, with an error for users."""
+    raise InputError(f"clients.{client}: the machine has no operation {op!r}")
+
+
+def polls(op: Op) -> bool:
+    """Whether a client pops its FIFO while it is at this operation."""
+    return effects(op, "").polls
+
+
+def all_effects(table: Table) -> Iterator[Effects]:
+    """Those of each client's operations, once for all the steps that share one."""
+    for name, client in table.clients.items():
+        for op in client.distinct_ops():
+            yield effects(op, name)

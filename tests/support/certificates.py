@@ -1,0 +1,8 @@
+"""Taking a certificate apart."""
+
+from tallyproof.verified.certificate import Certificate, read_frame
+
+
+def unpack(data):
+    frame = read_frame(data)
+    return Certificate(frame.digest, *(section.astype("int64") for section in frame.sections))
