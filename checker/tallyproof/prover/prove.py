@@ -122,7 +122,7 @@ def _sections(
     event, _, target, rule, first, second = (c[: search.facts.used[0]] for c in search.facts[:-1])
     shift, op = np.divmod(target, search.schedule.size)
     return Witness(
-        order=search.order[:, None],
+        order=search.graph.order[:, None],
         gates=gate_rows(increments, gates),
         post_gates=gate_rows(posts, post_gates),
         facts=np.stack([event, op, shift, rule, first, second], axis=1),

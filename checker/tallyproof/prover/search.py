@@ -8,7 +8,7 @@ from tallyproof.base.arrays import Array, group_starts, sort_order
 from tallyproof.prover import search_loops
 from tallyproof.prover.counting import BaseFacts
 from tallyproof.prover.schedule import DONE, NEVER, Schedule
-from tallyproof.prover.search_loops import CHAIN, MAX_PATH, UNPROVED, Facts, Graph, Hubs, Scratch
+from tallyproof.prover.search_loops import CHAIN, MAX_PATH, UNPROVED, Facts, Graph, Scratch
 from tallyproof.table.flat import MESSAGE
 
 NEARBY = 150  # the effort, in pairs of clients tried, of a first look
@@ -30,14 +30,13 @@ def cyclic_minimum(schedule: Schedule, values: Array, starts: Array) -> tuple[Ar
 
 class Search:
     def __init__(self, schedule: Schedule, order: Array, rank: Array, base: BaseFacts) -> None:
-        self.schedule, self.order = schedule, order
+        self.schedule = schedule
         dtypes = np.int32, np.int32, np.int64, np.int8, np.int32, np.int32
         self.facts = Facts(*(np.empty(0, dtype) for dtype in dtypes), np.zeros(1, np.int64))  # type: ignore[call-arg]
         self.add_facts(base.event, base.target, base.rule, base.increment)
         self.base_count = len(base.event)
-        self.graph = self._index(rank, base)
+        self.graph = self._index(order, rank, base)
         self.hub_clients: list[int] = []
-        self.hubs = Hubs(*np.empty((2, 0, schedule.size), np.int32))
         clients = len(schedule.active)
         slots = 1 << (schedule.size // 8).bit_length()
         self.scratch = Scratch(
@@ -76,7 +75,7 @@ class Search:
                 new[:used] = old[:used]
             self.facts = Facts._make([*grown, self.facts.used])
 
-    def _index(self, rank: Array, base: BaseFacts) -> Graph:
+    def _index(self, order: Array, rank: Array, base: BaseFacts) -> Graph:
         schedule, first_op = self.schedule, self.schedule.flat.first_op
         client, clients = schedule.ops.client, len(schedule.active)
         source = self.facts.source[: self.base_count]
@@ -95,6 +94,8 @@ class Search:
         own[base.increment[runs[:-1][of_copy]]] = np.stack([runs[:-1], runs[1:]], axis=1)[of_copy]
         return Graph(
             client=client,
+            first_op=first_op,
+            order=order,
             rank=rank,
             copy_op=schedule.copies.op,
             first_pair=group_starts(origin[begins], clients),
@@ -106,6 +107,8 @@ class Search:
             own_facts=own,
             flag=self._flags(own[0::2, 1] > 0),
             popped=np.full(len(schedule.copies.op), UNPROVED, np.int32),
+            towards=np.empty((0, schedule.size), np.int32),
+            away=np.empty((0, schedule.size), np.int32),
         )
 
     def _flags(self, counted: Array) -> Array:
@@ -127,24 +130,15 @@ class Search:
     ) -> tuple[Array, Array]:
         """For each event of round 0, a stamp that follows it in the client of operation `goal`,
         before `deadline`, with its fact. NEVER where `effort` finds none."""
-        stamps, witnesses = np.empty(len(events), np.int64), np.empty(len(events), np.int32)
+        found = np.empty((len(events), 2), np.int64)
         done = 0
         while done < len(events):
             self._reserve(0)
             batch = slice(done, done + 200_000)
-            done += self.schedule.fast(search_loops.answer)(
-                self.graph,
-                self.facts,
-                self.hubs,
-                self.scratch,
-                events[batch].astype(np.int32),
-                goals[batch].astype(np.int32),
-                deadlines[batch].astype(np.int64),
-                effort,
-                stamps[batch],
-                witnesses[batch],
-            )
-        return stamps, witnesses
+            queries = np.stack([events[batch], goals[batch], deadlines[batch]], 1, dtype=np.int64)
+            answer = self.schedule.fast(search_loops.answer)
+            done += answer(self.graph, self.facts, self.scratch, queries, effort, found[batch])
+        return found[:, 0], found[:, 1]
 
     def shows(self, events: Array, deadlines: Array, effort: int = NEARBY) -> Array:
         """Whether each event is found to precede the start of the stamp `deadline`."""
@@ -176,14 +170,13 @@ class Search:
         ):
             return False
         events, deadlines = events[distant], deadlines[distant]
-        before, used = self.hubs, int(self.facts.used[0])
         for candidate in self._hub_candidates(events, deadlines):
-            used = int(self.facts.used[0])
-            self.hubs = Hubs(*map(np.vstack, zip(before, self._sweep(candidate), strict=True)))
+            before, used = self.graph, int(self.facts.used[0])
+            self._sweep(candidate)
             if self.shows(events, deadlines, effort=0).mean() > 0.25:
                 self.hub_clients.append(candidate)
                 return True
-            self.hubs, self.facts.used[0] = before, used
+            self.graph, self.facts.used[0] = before, used
             self.scratch.chains[self.scratch.chains >= used] = -1
         return False
 
@@ -200,12 +193,13 @@ class Search:
             middles += route[len(route) // 2 :][:1]
         return [client for client in dict.fromkeys(middles) if client not in self.hub_clients]
 
-    def _sweep(self, hub: int) -> tuple[Array, Array]:
+    def _sweep(self, hub: int) -> None:
+        """Give the graph one more hub."""
         size = self.schedule.size
         self._reserve(2 * self.base_count)
         waits = self.facts.target[: self.base_count] % size
         incoming = group_starts(waits, size), sort_order(waits)
-        towards, away = np.full((2, size), UNPROVED, np.int32)
-        first_op, sweep = self.schedule.flat.first_op, self.schedule.fast(search_loops.sweep_hub)
-        sweep(self.graph, self.facts, first_op, self.order, *incoming, hub, towards, away)
-        return towards, away
+        blank = np.full(size, UNPROVED, np.int32)
+        towards, away = np.vstack([self.graph.towards, blank]), np.vstack([self.graph.away, blank])
+        self.graph = self.graph._replace(towards=towards, away=away)
+        self.schedule.fast(search_loops.sweep_hub)(self.graph, self.facts, *incoming, hub)

@@ -25,10 +25,13 @@ class Facts(NamedTuple):
 
 
 class Graph(NamedTuple):
-    """The base facts, indexed by the pair of clients that they join."""
+    """The base facts, indexed by the pair of clients that they join. For a few clients, the *hubs*,
+    also the best known fact between each operation and that client."""
 
     client: Array  # by operation
-    rank: Array  # by operation: its place in one run of a round
+    first_op: Array  # by client
+    order: Array  # the operations in one run of a round
+    rank: Array  # by operation: its place in that
     copy_op: Array
     first_pair: Array  # by client
     pair_client: Array  # the target's
@@ -39,11 +42,6 @@ class Graph(NamedTuple):
     own_facts: Array  # by increment: the range of the facts that have its completion as event
     flag: Array  # by copy: the next ordered packet of its lane that has such facts, or -1
     popped: Array  # by copy: its DRAIN fact, or -1
-
-
-class Hubs(NamedTuple):
-    """For a few clients, the best known fact between each operation and that client."""
-
     towards: Array  # [hub, op]
     away: Array
 
@@ -57,6 +55,14 @@ class Scratch(NamedTuple):
     path: Array  # the facts of the route just found
     routes: Array  # hashed by pair of clients: the length of the last route, and its clients
     chains: Array  # hashed by pair of facts: their chain
+
+
+class Goal(NamedTuple):
+    """Where a route has to end: before `deadline`, in the client of `op`."""
+
+    op: int
+    deadline: int
+    effort: int  # the most pairs of clients to try
 
 
 def follow(facts: Facts, size: int, stamp: int, fact: int) -> int:
@@ -127,37 +133,33 @@ def _time(graph: Graph, stamp: int) -> int:
     return stamp - op + int(graph.rank[op])
 
 
-def _through_hub(
-    graph: Graph, facts: Facts, hubs: Hubs, path: Array, stamp: int, goal: int, deadline: int
-) -> bool:
+def _through_hub(graph: Graph, facts: Facts, path: Array, stamp: int, goal: Goal) -> bool:
     size = len(graph.client)
-    for hub in range(len(hubs.towards)):
-        path[0], path[1] = hubs.towards[hub, stamp % size], hubs.away[hub, goal]
+    for hub in range(len(graph.towards)):
+        path[0], path[1] = graph.towards[hub, stamp % size], graph.away[hub, goal.op]
         if path[0] < 0 or path[1] < 0:
             continue
-        if follow(facts, size, follow(facts, size, stamp, path[0]), path[1]) < deadline:
+        if follow(facts, size, follow(facts, size, stamp, path[0]), path[1]) < goal.deadline:
             return True
     return False
 
 
-def _retrace(graph: Graph, route: Array, path: Array, stamp: int, goal: int, deadline: int) -> int:
+def _retrace(graph: Graph, route: Array, path: Array, stamp: int, goal: Goal) -> int:
     """Try the clients of an earlier route. Returns the length of the path, or 0."""
     length = route[0]
     for hop in range(length):
-        client = route[hop + 1] if hop + 1 < length else graph.client[goal]
+        client = route[hop + 1] if hop + 1 < length else graph.client[goal.op]
         stamp, path[hop] = _hop(graph, stamp, client)
         if stamp == NEVER:
             return 0
-    return int(length) if stamp < deadline else 0
+    return int(length) if stamp < goal.deadline else 0
 
 
-def _explore(
-    graph: Graph, facts: Facts, scratch: Scratch, stamp: int, goal: int, deadline: int, effort: int
-) -> int:
+def _explore(graph: Graph, facts: Facts, scratch: Scratch, stamp: int, goal: Goal) -> int:
     """Breadth-first search over clients for a route. Returns the length of the path, or 0."""
-    size, clients = len(graph.client), len(scratch.reached)
-    origin, destination = graph.client[stamp % size], graph.client[goal]
-    horizon = NEVER if deadline == NEVER else _time(graph, deadline)
+    size, clients, effort = len(graph.client), len(scratch.reached), goal.effort
+    origin, destination = graph.client[stamp % size], graph.client[goal.op]
+    horizon = NEVER if goal.deadline == NEVER else _time(graph, goal.deadline)
     reached, queue = scratch.reached, scratch.queue
     reached[origin], queue[0], scratch.touched[0] = stamp, origin, origin
     head, waiting, touched, last, last_fact = 0, 1, 1, -1, UNPROVED
@@ -177,7 +179,7 @@ def _explore(
                 touched += 1
             reached[other], scratch.via[other] = target, fact
             arrival, last_fact = _hop(graph, target, destination)
-            if arrival < deadline:
+            if arrival < goal.deadline:
                 last = other
                 break
             if not scratch.queued[other]:
@@ -200,30 +202,23 @@ def _explore(
 
 
 def _route(
-    graph: Graph,
-    facts: Facts,
-    hubs: Hubs,
-    scratch: Scratch,
-    stamp: int,
-    goal: int,
-    deadline: int,
-    effort: int,
+    graph: Graph, facts: Facts, scratch: Scratch, stamp: int, goal: Goal
 ) -> tuple[int, bool]:
-    """Find facts that lead from `stamp` to before `deadline` in the client of op `goal`. Returns
-    how many are in `scratch.path`, or 0, and whether the checker joins them by itself."""
+    """Find facts that lead from `stamp` to the goal. Returns how many are in `scratch.path`, or 0,
+    and whether the checker joins them by itself."""
     size, path = len(graph.client), scratch.path
-    arrival, path[0] = _hop(graph, stamp, graph.client[goal])
-    if arrival < deadline:
+    arrival, path[0] = _hop(graph, stamp, graph.client[goal.op])
+    if arrival < goal.deadline:
         return 1, True
-    if deadline != NEVER and _time(graph, stamp) >= _time(graph, deadline):
+    if goal.deadline != NEVER and _time(graph, stamp) >= _time(graph, goal.deadline):
         return 0, False
-    if _through_hub(graph, facts, hubs, path, stamp, goal, deadline):
+    if _through_hub(graph, facts, path, stamp, goal):
         return 2, True
-    pair = int(graph.client[stamp % size]) * 40_503 + int(graph.client[goal])
+    pair = int(graph.client[stamp % size]) * 40_503 + int(graph.client[goal.op])
     route = scratch.routes[pair & (len(scratch.routes) - 1)]
-    length = _retrace(graph, route, path, stamp, goal, deadline)
+    length = _retrace(graph, route, path, stamp, goal)
     if length == 0:
-        length = _explore(graph, facts, scratch, stamp, goal, deadline, effort)
+        length = _explore(graph, facts, scratch, stamp, goal)
         if 0 < length <= len(route):
             route[0] = length
             for hop in range(1, length):
@@ -248,22 +243,15 @@ def _first_facts(graph: Graph, event: int, choice: int) -> tuple[int, int, int]:
 
 
 def _derive(
-    graph: Graph,
-    facts: Facts,
-    hubs: Hubs,
-    scratch: Scratch,
-    event: int,
-    goal: int,
-    deadline: int,
-    effort: int,
+    graph: Graph, facts: Facts, scratch: Scratch, event: int, goal: Goal
 ) -> tuple[int, int]:
-    """A stamp before `deadline`, in the client of op `goal`, that follows `event` of round 0, and
-    the last fact that shows it. Without one, NEVER and UNPROVED."""
+    """A stamp at the goal that follows `event` of round 0, and the last fact that shows it. Without
+    one, NEVER and UNPROVED."""
     size, path, index = len(graph.client), scratch.path, event >> 2
     if event & 3 == DONE:
-        if graph.client[index] == graph.client[goal]:
-            return (index, BY_PROGRAM_ORDER) if index < deadline else (NEVER, UNPROVED)
-        length, joined = _route(graph, facts, hubs, scratch, index, goal, deadline, effort)
+        if graph.client[index] == graph.client[goal.op]:
+            return (index, BY_PROGRAM_ORDER) if index < goal.deadline else (NEVER, UNPROVED)
+        length, joined = _route(graph, facts, scratch, index, goal)
         if length == 0:
             return NEVER, UNPROVED
         fact, stamp = int(path[0]), follow(facts, size, index, path[0])
@@ -272,53 +260,37 @@ def _derive(
             fact = (
                 path[hop] if joined else _shared_chain(facts, size, scratch.chains, fact, path[hop])
             )
-        return (stamp, fact) if stamp < deadline else (NEVER, UNPROVED)
+        return (stamp, fact) if stamp < goal.deadline else (NEVER, UNPROVED)
     for attempt in range(6):  # first the facts that end in the right client, then the others
         first, end, rounds = _first_facts(graph, event, attempt % 3)
         for fact in range(first, end):
             stamp, length = facts.target[fact] + rounds * size, 0
-            if (graph.client[stamp % size] == graph.client[goal]) != (attempt < 3):
+            if (graph.client[stamp % size] == graph.client[goal.op]) != (attempt < 3):
                 continue
             if attempt >= 3:
-                length, _ = _route(graph, facts, hubs, scratch, stamp, goal, deadline, effort)
-            if length == 0 and (attempt >= 3 or stamp >= deadline):
+                length, _ = _route(graph, facts, scratch, stamp, goal)
+            if length == 0 and (attempt >= 3 or stamp >= goal.deadline):
                 continue
             if facts.event[fact] != event or rounds:
                 fact = _add(facts, event, graph.copy_op[index], stamp, fact, -1)
             for hop in range(length):
                 fact = _shared_chain(facts, size, scratch.chains, fact, path[hop])
-            if facts.target[fact] < deadline:
+            if facts.target[fact] < goal.deadline:
                 return facts.target[fact], fact
     return NEVER, UNPROVED
 
 
 def answer(
-    graph: Graph,
-    facts: Facts,
-    hubs: Hubs,
-    scratch: Scratch,
-    events: Array,
-    goals: Array,
-    deadlines: Array,
-    effort: int,
-    stamps: Array,
-    witnesses: Array,
+    graph: Graph, facts: Facts, scratch: Scratch, queries: Array, effort: int, found: Array
 ) -> int:
-    """`_derive` each query, until the facts' arrays are nearly full. Returns how many are done."""
-    for query in range(len(events)):
+    """`_derive` each row of `queries` (event, operation, deadline) into a row of `found`, until the
+    facts' arrays are nearly full. Returns how many are done."""
+    for row in range(len(queries)):
         if facts.used[0] + 2 * MAX_PATH > len(facts.event):
-            return query
-        stamps[query], witnesses[query] = _derive(
-            graph,
-            facts,
-            hubs,
-            scratch,
-            int(events[query]),
-            int(goals[query]),
-            deadlines[query],
-            effort,
-        )
-    return len(events)
+            return row
+        goal = Goal(queries[row, 1], queries[row, 2], effort)
+        found[row, 0], found[row, 1] = _derive(graph, facts, scratch, queries[row, 0], goal)
+    return len(queries)
 
 
 def cyclic_minimum(values: Array, starts: Array, lap: int, least: Array, where: Array) -> None:
@@ -332,22 +304,14 @@ def cyclic_minimum(values: Array, starts: Array, lap: int, least: Array, where: 
                 least[row], where[row] = best, best_row
 
 
-def sweep_hub(
-    graph: Graph,
-    facts: Facts,
-    first_op: Array,
-    order: Array,
-    first_in: Array,
-    incoming: Array,
-    hub: int,
-    towards: Array,
-    away: Array,
-) -> None:
-    """Fill in a hub's facts. `away[op]` is of the latest hub operation known to precede `op`, and
-    `towards[op]` of the earliest known to follow it. `incoming` has the base facts by target."""
-    size = len(graph.client)
+def sweep_hub(graph: Graph, facts: Facts, first_in: Array, incoming: Array, hub: int) -> None:
+    """Fill in the last hub's facts. `away[op]` is of the latest hub operation known to precede
+    `op`, and `towards[op]` of the earliest known to follow it. `incoming` has the base facts by
+    target."""
+    size, first_op = len(graph.client), graph.first_op
+    towards, away = graph.towards[-1], graph.away[-1]
     for _ in range(2):  # the second time brings in the round before
-        for op in order:
+        for op in graph.order:
             client = graph.client[op]
             best, extend, through = away[op], -1, -1
             latest = -NEVER if best < 0 else _departure(facts, size, best, op)
@@ -364,7 +328,7 @@ def sweep_hub(
                 best = _chain(facts, size, extend, through)
             away[op + 1 if op + 1 < first_op[client + 1] else first_op[client]] = best
     for _ in range(2):
-        for op in order[::-1]:
+        for op in graph.order[::-1]:
             client = graph.client[op]
             later = towards[op + 1 if op + 1 < first_op[client + 1] else first_op[client]]
             if later >= 0 and (
