@@ -1,6 +1,6 @@
 """Taking a certificate apart."""
 
-from tallyproof.verified.certificate import Certificate, read_frame
+from tallyproof.prover.certificate import Certificate, read_frame
 
 
 def unpack(data):

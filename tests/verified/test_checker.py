@@ -14,10 +14,10 @@ from tallyproof.check import check, check_with_certificate
 from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.machine.explore import explore
+from tallyproof.prover.certificate import COLUMNS, pack
 from tallyproof.table.codec import parse_table, table_json
 from tallyproof.table.rules import check_rules
 from tallyproof.verified import recheck
-from tallyproof.verified.certificate import COLUMNS, pack
 
 SAFE = [litmus for litmus in LITMUS if litmus.verdict == "proved"]
 UNSAFE = [litmus for litmus in LITMUS if litmus.verdict == "violated"]

@@ -14,9 +14,9 @@ from support.litmus import FOLDER
 from tallyproof.check import check, check_with_certificate
 from tallyproof.errors import InputError, ToolError
 from tallyproof.load import load
+from tallyproof.prover.certificate import pack, read_frame
 from tallyproof.table.codec import digest
 from tallyproof.verified import install_checker, installed_checker, recheck
-from tallyproof.verified.certificate import pack, read_frame
 
 REUSE, BROKEN = FOLDER / "reuse.json", FOLDER / "reuse-force-first.json"
 

@@ -1,6 +1,5 @@
 """From a table to a verdict."""
 
-import subprocess
 import time
 from collections.abc import Callable
 from typing import Literal
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 from tallyproof.base.deadline import Deadline, OutOfTime
 from tallyproof.counterexample import confirm
 from tallyproof.errors import InputError, ToolError
+from tallyproof.prover.certificate import pack
 from tallyproof.prover.contributions import find_collectives, wrong_result
 from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.prove import prove
@@ -44,7 +44,7 @@ def check(
     "auto" is the static prover, and then TLC if a small table defeats its FIFO rules. With
     `certify`, a static proof goes to the verified checker. `depth` bounds Apalache.
     """
-    return _Check(table, timeout, progress).run(engine, certify, depth)
+    return Check(table, timeout, progress).run(engine, certify, depth)
 
 
 def check_with_certificate(
@@ -56,12 +56,13 @@ def check_with_certificate(
     progress: Callable[[str], None] | None = None,
 ) -> tuple[Result, bytes | None]:
     """Like `check`, with the proof's certificate if it has one."""
-    job = _Check(table, timeout, progress, keep_certificate=True)
-    result = job.run(engine, certify, DEFAULT_DEPTH)
-    return result, job.certificate if result.verdict == "proved" else None
+    job = Check(table, timeout, progress, keep_certificate=True)
+    return job.run(engine, certify, DEFAULT_DEPTH), job.certificate
 
 
-class _Check:
+class Check:
+    """One check of a table, and the certificate of its proof."""
+
     def __init__(
         self,
         table: Table,
@@ -95,8 +96,10 @@ class _Check:
             if result.verdict == "proved":
                 self.progress("following the collectives' contributions")
                 result = wrong_result(self.table, collectives, self.deadline) or result
-        except (OutOfTime, subprocess.TimeoutExpired):
+        except OutOfTime:
             result = out_of_time(self.timeout or 0)
+        if result.verdict != "proved":
+            self.certificate = None
         sizes = {
             "clients": len(flat.names),
             "period": flat.period,
@@ -108,18 +111,16 @@ class _Check:
 
     def _static(self, flat: Flat, certify: bool, fall_back: bool) -> Result:
         try:
-            witness = certify or self.keep_certificate
-            proof = prove(Schedule(flat, self.deadline, self.progress), witness)
+            made_for = self.digest if certify or self.keep_certificate else None
+            proof = prove(Schedule(flat, self.deadline, self.progress), made_for)
         except TooLarge:
             return Result(verdict="unknown", message="its counts are too large for the prover")
         except Suspicion as suspicion:
             return self._investigate(flat, suspicion, fall_back)
         stats = {"counter_backlog": proof.counter_backlog, "fifo_backlog": proof.fifo_backlog}
         result = Result(verdict="proved", message=SAFE, evidence=("static",), stats=stats)
-        if proof.witness is not None:
-            from tallyproof.verified.certificate import Certificate, pack
-
-            self.certificate = pack(Certificate(digest=self.digest, **vars(proof.witness)))
+        if proof.certificate is not None:
+            self.certificate = pack(proof.certificate)
         if not certify:
             return replace(result, notes=("the verified checker was not asked",))
         why_not = proof.uncertified_because
@@ -140,7 +141,6 @@ class _Check:
         if outcome.status == "timeout":
             raise OutOfTime
         if outcome.status == "refused":  # one of the two is wrong, and we cannot tell which
-            self.certificate = None
             message = f"the verified checker refused the static prover's proof: {outcome.reason}"
             return Result(verdict="unknown", message=message)
         return replace(result, notes=(f"the verified checker did not run: {outcome.reason}",))

@@ -16,6 +16,7 @@ from tallyproof.check import SAFE, check, out_of_time
 from tallyproof.counterexample import confirm
 from tallyproof.errors import InputError, ToolError
 from tallyproof.load import read_input
+from tallyproof.prover.certificate import read_frame
 from tallyproof.prover.contributions import find_collectives, wrong_result
 from tallyproof.result import Result
 from tallyproof.table import Table
@@ -23,7 +24,6 @@ from tallyproof.table.codec import digest
 from tallyproof.table.events import Event, Move, Repeat, Run
 from tallyproof.table.rules import check_rules
 from tallyproof.verified import Outcome, run_checker
-from tallyproof.verified.certificate import read_frame
 
 
 def check_certificate(table: Table, certificate: bytes, timeout: float | None = None) -> Result:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tallyproof.base.deadline import OutOfTime, alarm
 from tallyproof.base.output import write_atomically
 from tallyproof.changes.sweep import measure_check
-from tallyproof.check import DEFAULT_DEPTH, Engine, check, check_with_certificate, out_of_time
+from tallyproof.check import DEFAULT_DEPTH, Check, Engine, check, out_of_time
 from tallyproof.cli.options import AsJson, Coq, Diagram, File, Settings, Timeout, conclude, progress
 from tallyproof.cli.sweep import SweepOption, SweepOut, View, show_sweep
 from tallyproof.errors import InputError
@@ -56,15 +56,9 @@ def check_command(
         with alarm(timeout), progress() as show:
             show("building the table")
             table = load_unchecked(file, settings or ())
+            job = Check(table, timeout, show, keep_certificate=certificate is not None)
             with blaming(file):
-                if certificate is None:
-                    result = check(
-                        table, engine, certify=coq, depth=depth, timeout=timeout, progress=show
-                    )
-                else:
-                    result, saved = check_with_certificate(
-                        table, engine, certify=coq, timeout=timeout, progress=show
-                    )
+                result, saved = job.run(engine, coq, depth), job.certificate
     except OutOfTime:
         result = out_of_time(timeout or 0)
     if certificate is not None and saved is not None:

@@ -8,7 +8,7 @@ import typer
 from tallyproof.check.stored import check_certificate, replay_file
 from tallyproof.cli.options import AsJson, Diagram, File, Settings, Timeout, conclude, progress
 from tallyproof.load import load, read_input
-from tallyproof.verified.certificate import read_frame
+from tallyproof.prover.certificate import read_frame
 
 
 def recheck_command(

@@ -52,7 +52,7 @@ def prove_backlogs(gates: Gates, counting: Counting, holdback: Holdback) -> int:
     gates.find_any(rows, counting.gate[rows], holdback)
 
     allowed = allowed_backlogs(schedule)
-    credit = counters.start[counters.tally_counter[counters.mark_tally]]
+    credit = schedule.flat.starts[ops.counter[counters.mark_op]]
     credit -= counters.mark_threshold - ops.amount[counters.mark_op]
     backlog = credit + gates.issued_before(gates.gate)
     if (backlog > allowed).any():

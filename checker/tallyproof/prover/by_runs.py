@@ -36,7 +36,7 @@ def prove_by_runs(schedule: Schedule) -> int:
     for mark, allowed in enumerate(allowed_backlogs(schedule)):
         op, tally = int(counters.mark_op[mark]), counters.mark_tally[mark]
         state = run_without(schedule, 4 * op + DONE).state
-        backlog = int(state.counts[counters.tally_counter[tally]] - state.taken[tally])
+        backlog = int(state.counts[schedule.ops.counter[op]] - state.taken[tally])
         if backlog > allowed:
             suspect_pile_up(schedule, mark)
         largest = max(largest, backlog)

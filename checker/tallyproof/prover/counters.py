@@ -18,14 +18,10 @@ def require_small(magnitude: float, bits: int = 61) -> None:
 
 
 class Counters(NamedTuple):
-    """A *tally* is one client's view of a counter that it waits on; its waits and resets are its
-    *marks*. Increments of counters that nobody waits on are left out."""
+    """The waits and resets of a tally are its *marks*. Increments of counters that nobody waits on
+    are left out."""
 
-    start: Array  # by counter
     raised: Array  # by counter: counts a round
-    first_tally: Array  # by counter
-    tally_counter: Array
-    tally_client: Array
     consumed: Array  # by tally: counts a round
     first_mark: Array  # by tally
     mark_op: Array
@@ -51,11 +47,7 @@ def tabulate_counters(flat: Flat) -> Counters:
     increment = np.flatnonzero(waited[raises]).astype(np.int32)
     increment_op, increment_counter = flat.copies.op[increment >> 1], raises[increment]
     return Counters(
-        start=flat.starts,
         raised=group_totals(ops.amount[increment_op], increment_counter, len(flat.starts)),
-        first_tally=tallies.first,
-        tally_counter=tallies.counter,
-        tally_client=tallies.client,
         consumed=threshold[first_mark[1:] - 1],
         first_mark=first_mark,
         mark_op=mark_op,

@@ -27,17 +27,16 @@ class Counting:
     def __init__(self, schedule: Schedule, rank: Array) -> None:
         self.schedule = schedule
         counters, ops = schedule.counters, schedule.ops
-        counter_count = len(counters.start)
+        counter_count = len(schedule.flat.starts)
         order = sort_order(
             counters.increment_counter.astype(np.int64) * schedule.size
             + rank[counters.increment_op]
         )
         counter, op = counters.increment_counter[order], counters.increment_op[order]
         weight = ops.amount[op]
-        count = counters.start[counter] + running_totals(
-            weight, group_starts(counter, counter_count)
-        )
-        self.source, self.tally = expand(counters.first_tally, counter)  # the row's increment
+        count = running_totals(weight, group_starts(counter, counter_count))
+        count += schedule.flat.starts[counter]
+        self.source, self.tally = expand(schedule.tallies.first, counter)  # the row's increment
         self.counter, self.op = counter[self.source], op[self.source]
         self.increment = counters.increment[order][self.source]
 

@@ -27,8 +27,8 @@ DRIFT_CYCLES = 10_000
 def surplus_races(schedule: Schedule) -> Iterator[list[Move]]:
     """Where a wait asks for less than is sent, one packet can be late. That is the likeliest
     first failure, and far sooner than the counter's overflow."""
-    counters, copies = schedule.counters, schedule.copies
-    surplus = counters.tally_counter[counters.raised[counters.tally_counter] > counters.consumed]
+    counters, copies, waited = schedule.counters, schedule.copies, schedule.tallies.counter
+    surplus = waited[counters.raised[waited] > counters.consumed]
     if not len(surplus):
         return
     batch = next(races(schedule))

@@ -9,6 +9,7 @@ from tallyproof.base.arrays import Array
 from tallyproof.prover.backlogs import gate_increments, prove_backlogs
 from tallyproof.prover.buffers import prove_buffers
 from tallyproof.prover.by_runs import prove_by_runs
+from tallyproof.prover.certificate import Certificate
 from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.counting import Counting
 from tallyproof.prover.fifos import find_pops, prove_fifos
@@ -25,35 +26,24 @@ FIRST_PATIENCE = 4  # failed searches, before looking for the damage that they s
 
 
 @dataclass(frozen=True)
-class Witness:
-    """The sections of a certificate. docs/certificate.md gives their columns."""
-
-    order: Array
-    gates: Array
-    post_gates: Array
-    facts: Array
-    hubs: Array
-
-
-@dataclass(frozen=True)
 class Proof:
     counter_backlog: int  # no counter ever holds more counts that a waiter has not taken
     fifo_backlog: int  # any depth from here up is enough
-    witness: Witness | None
+    certificate: Certificate | None
     uncertified_because: str = ""
 
 
-def prove(schedule: Schedule, witness: bool) -> Proof:
-    """Show the table safe, or raise `Suspicion`."""
+def prove(schedule: Schedule, digest: str | None) -> Proof:
+    """Show the table safe, or raise `Suspicion`. Given its `digest`, make a certificate too."""
     try:
-        return _prove(schedule, witness)
+        return _prove(schedule, digest)
     except TooLarge:
         raise Suspicion("its counts are too large for 64-bit arithmetic") from None
     except Unsettled:
         raise Suspicion("a run of it neither stops nor repeats soon enough") from None
 
 
-def _prove(schedule: Schedule, witness: bool) -> Proof:
+def _prove(schedule: Schedule, digest: str | None) -> Proof:
     schedule.progress("running one round")
     run = GreedyRun(schedule)
     if run.has_overflowed():
@@ -91,8 +81,10 @@ def _prove(schedule: Schedule, witness: bool) -> Proof:
     if not certified:
         reason = "a packet overwrites the very buffer that it fetches from"
         return Proof(counter_backlog, fifo_backlog, None, reason)
-    sections = _sections(search, gates, counting.increment, post_gates, posts) if witness else None
-    return Proof(counter_backlog, fifo_backlog, sections)
+    if digest is None:
+        return Proof(counter_backlog, fifo_backlog, None)
+    certificate = _certificate(digest, gates, counting.increment, post_gates, posts)
+    return Proof(counter_backlog, fifo_backlog, certificate)
 
 
 def _prove_unrolled(run: GreedyRun) -> Proof:
@@ -103,7 +95,7 @@ def _prove_unrolled(run: GreedyRun) -> Proof:
         traces = chain(surplus_races(schedule), suspicion.traces)
         raise Suspicion(str(suspicion), traces) from None
     try:
-        proof = _prove(Schedule(Flat(unrolled.table), schedule.deadline, schedule.progress), False)
+        proof = _prove(Schedule(Flat(unrolled.table), schedule.deadline, schedule.progress), None)
     except Suspicion as suspicion:
         reason = f"unrolled to a common round, {suspicion}"
         raise Suspicion(reason, map(unrolled.original, suspicion.traces)) from None
@@ -111,17 +103,19 @@ def _prove_unrolled(run: GreedyRun) -> Proof:
     return Proof(proof.counter_backlog, proof.fifo_backlog, None, reason)
 
 
-def _sections(
-    search: Search, gates: Gates, increments: Array, post_gates: Gates, posts: Array
-) -> Witness:
+def _certificate(
+    digest: str, gates: Gates, increments: Array, post_gates: Gates, posts: Array
+) -> Certificate:
     def gate_rows(names: Array, found: Gates) -> Array:
         rows = np.flatnonzero(found.gate > NO_GATE)
         rows = rows[np.argsort(names[rows], kind="stable")]
         return np.stack([names[rows], *found.decode(rows, found.gate[rows])], axis=1)
 
+    search = gates.search
     event, _, target, rule, first, second = (c[: search.facts.used[0]] for c in search.facts[:-1])
     shift, op = np.divmod(target, search.schedule.size)
-    return Witness(
+    return Certificate(
+        digest=digest,
         order=search.graph.order[:, None],
         gates=gate_rows(increments, gates),
         post_gates=gate_rows(posts, post_gates),

@@ -6,7 +6,9 @@ import numpy as np
 
 from tallyproof.base.arrays import Array
 from tallyproof.prover.counters import Counters
-from tallyproof.table.flat import Copies, Ops
+from tallyproof.table.flat import Copies, Ops, Tallies
+
+Round = tuple[Ops, Copies, Tallies, Array, Counters]  # the array is `Flat.first_op`
 
 
 class Withheld(NamedTuple):
@@ -36,17 +38,9 @@ def _fetching(withheld: Withheld, copy: int, round_: int, packets: int) -> int:
     return packets - 1 if held else packets
 
 
-def advance(
-    ops: Ops,
-    copies: Copies,
-    first_op: Array,
-    counters: Counters,
-    withheld: Withheld,
-    state: State,
-    limit: Array,
-    log: Array,
-) -> int:
+def advance(table: Round, withheld: Withheld, state: State, limit: Array, log: Array) -> int:
     """Run every client as far as it can go below its `limit`. Returns the length of the log."""
+    ops, copies, tallies, first_op, _ = table
     size, clients = len(ops.client), len(limit)
     position, counts, taken, slack = state
     ready = np.arange(clients)  # a ring of the clients that may be able to move
@@ -58,7 +52,7 @@ def advance(
         round_, op = divmod(position[client], size)
         while round_ * size + op < limit[client]:
             if ops.waits[op]:
-                tally = counters.mark_tally[counters.mark_of[op]]
+                tally = tallies.of_op[op]
                 needed = taken[tally] + ops.amount[op]
                 if counts[ops.counter[op]] < needed:
                     awaited[tally] = needed
@@ -75,11 +69,10 @@ def advance(
                         counts[counter] += _fetching(withheld, copy, round_, ops.amount[op])
                     else:
                         counts[counter] += _landing(withheld, copy, round_, ops.amount[op])
-                    first, end = counters.first_tally[counter], counters.first_tally[counter + 1]
-                    for tally in range(first, end):
+                    for tally in range(tallies.first[counter], tallies.first[counter + 1]):
                         if 0 <= awaited[tally] <= counts[counter]:
                             awaited[tally] = -1
-                            ready[(head + waiting) % clients] = counters.tally_client[tally]
+                            ready[(head + waiting) % clients] = tallies.client[tally]
                             waiting += 1
             log[logged] = round_ * size + op
             logged += 1
@@ -91,17 +84,11 @@ def advance(
 
 
 def causes(
-    ops: Ops,
-    copies: Copies,
-    counters: Counters,
-    withheld: Withheld,
-    log: Array,
-    counts: Array,
-    goal: Array,
-    wanted: Array,
+    table: Round, withheld: Withheld, log: Array, counts: Array, goal: Array, wanted: Array
 ) -> Array:
     """Which entries of `log` it takes to do each client's `goal` stamp and to raise each counter
     to `wanted`. `counts` are those at the log's end. All three are used up."""
+    ops, copies, _, _, counters = table
     size = len(ops.client)
     keep = np.zeros(len(log), np.bool_)
     for entry in range(len(log) - 1, -1, -1):

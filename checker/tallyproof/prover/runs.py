@@ -46,11 +46,12 @@ class _Checkpoint(NamedTuple):
 
 class GreedyRun:
     def __init__(self, schedule: Schedule) -> None:
-        self.schedule = schedule
-        tallies = len(schedule.counters.tally_client)
+        self.schedule, flat = schedule, schedule.flat
+        self._round = flat.ops, flat.copies, flat.tallies, flat.first_op, schedule.counters
+        tallies = len(schedule.tallies.client)
         self.state = State(
-            position=np.where(schedule.active, schedule.flat.first_op[:-1], 0).astype(np.int64),
-            counts=schedule.counters.start.copy(),
+            position=np.where(schedule.active, flat.first_op[:-1], 0).astype(np.int64),
+            counts=flat.starts.copy(),
             taken=np.zeros(tallies, np.int64),
             slack=np.full(tallies, NEVER),
         )
@@ -72,11 +73,9 @@ class GreedyRun:
 
     def block_lane(self, copy: int, round_: int) -> None:
         """Hold up the ordered traffic behind an instance of `copy`."""
-        schedule, blocked_from = self.schedule, self.withheld.blocked_from
-        if schedule.flat.lane[copy] >= 0:
-            mates = schedule.by_lane[
-                schedule.flat.lane[schedule.by_lane] == schedule.flat.lane[copy]
-            ]
+        lane, blocked_from = self.schedule.flat.lane, self.withheld.blocked_from
+        if lane[copy] >= 0:
+            mates = self.schedule.by_lane[lane[self.schedule.by_lane] == lane[copy]]
             blocked_from[mates] = np.minimum(blocked_from[mates], round_ + (mates <= copy))
         self._last_hold = max(self._last_hold, round_)
 
@@ -87,22 +86,14 @@ class GreedyRun:
         return bool(self.state.position[self.schedule.client_at(stamp)] > stamp)
 
     def has_overflowed(self) -> bool:
-        backlogs = self.state.counts[self.schedule.counters.tally_counter] - self.state.taken
+        backlogs = self.state.counts[self.schedule.tallies.counter] - self.state.taken
         return int(backlogs.max(initial=0)) > self.schedule.flat.table.counter_capacity
 
     def advance(self, limit: Array) -> int:
         """One pass, in which no client goes further than a round. Returns how many ops ran."""
-        schedule = self.schedule
-        ran = schedule.fast(run_loops.advance)(
-            schedule.ops,
-            schedule.copies,
-            schedule.flat.first_op,
-            schedule.counters,
-            self.withheld,
-            self.state,
-            np.minimum(limit, self.stop),
-            self._log,
-        )
+        advance = self.schedule.fast(run_loops.advance)
+        limit = np.minimum(limit, self.stop)
+        ran = advance(self._round, self.withheld, self.state, limit, self._log)
         if ran:
             self.stretches.append(Stretch(self._log[:ran].copy()))
         return ran
@@ -179,7 +170,7 @@ class GreedyRun:
             or (self.stop[moved] < NEVER).any()
         ):
             return None, 0
-        arrivals = (now.counts - then.counts)[self.schedule.counters.tally_counter]
+        arrivals = (now.counts - then.counts)[self.schedule.tallies.counter]
         growth = arrivals - (now.taken - then.taken)
         draining = growth < 0
         times = int((then.slack[draining] // -growth[draining]).min(initial=NEVER))
@@ -204,6 +195,6 @@ class GreedyRun:
         for counter, count in (counts or {}).items():
             wanted[counter] = count
         log = np.concatenate([stretch.stamps for stretch in self.stretches])
-        tables = schedule.ops, schedule.copies, schedule.counters, self.withheld
-        keep = schedule.fast(run_loops.causes)(*tables, log, self.state.counts.copy(), goal, wanted)
+        causes = schedule.fast(run_loops.causes)
+        keep = causes(self._round, self.withheld, log, self.state.counts.copy(), goal, wanted)
         return [Stretch(log[keep])]

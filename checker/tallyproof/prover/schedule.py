@@ -25,7 +25,7 @@ class Schedule:
         self, flat: Flat, deadline: Deadline, progress: Callable[[str], None] = lambda stage: None
     ) -> None:
         self.flat, self.deadline, self.progress = flat, deadline, progress
-        self.ops, self.copies = flat.ops, flat.copies
+        self.ops, self.copies, self.tallies = flat.ops, flat.copies, flat.tallies
         self.size = flat.size
         self.counters = tabulate_counters(flat)
         self.active = np.diff(flat.first_op) > 0
@@ -35,8 +35,7 @@ class Schedule:
     @property
     def balanced(self) -> bool:
         """Whether each waiter takes, in a round, just the counts that a round brings."""
-        counters = self.counters
-        return bool((counters.consumed == counters.raised[counters.tally_counter]).all())
+        return bool((self.counters.consumed == self.counters.raised[self.tallies.counter]).all())
 
     def fast(self, kernel: Kernel) -> Kernel:
         self.deadline.remaining()

@@ -28,12 +28,8 @@ class Guards:
     missing counts that stops it. No client goes past `rounds`."""
 
     def __init__(self, schedule: Schedule, held: int, round_: int, rounds: int) -> None:
-        flat, ops, counters, run = (
-            schedule.flat,
-            schedule.ops,
-            schedule.counters,
-            GreedyRun(schedule),
-        )
+        flat, ops, counters = schedule.flat, schedule.ops, schedule.counters
+        run = GreedyRun(schedule)
         run.stop[schedule.active] = rounds * flat.size
         run.hold(4 * ops.first_copy[held] + FETCHED if ops.injects[held] else 4 * held, round_)
         while run.one_more_round():

@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 from tallyproof.base.deadline import Deadline, OutOfTime
 from tallyproof.base.process import run_tool
 from tallyproof.errors import ToolError
+from tallyproof.prover.certificate import read_frame
 from tallyproof.prover.contributions import find_collectives, wrong_result
 from tallyproof.table import Table, op_name
 from tallyproof.table.rules import checked_flat
-from tallyproof.verified.certificate import read_frame
 from tallyproof.verified.encode import encode_table
 from tallyproof.verified.install import install_checker
 
