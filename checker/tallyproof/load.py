@@ -1,11 +1,10 @@
 """From a file to a table, whether the file is a table's JSON or a model's TOML."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from tallyproof.base.limits import MAX_FILE_BYTES
-from tallyproof.errors import InputError
+from tallyproof.errors import InputError, blaming
 from tallyproof.table import Table
 from tallyproof.table.codec import parse_table
 from tallyproof.table.rules import checked_flat
@@ -45,12 +44,3 @@ def read_input(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-
-
-@contextmanager
-def blaming(path: str | Path) -> Iterator[None]:
-    """Put the file's name before any `InputError` that the block raises."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

@@ -14,7 +14,7 @@ from tallyproof.base.jsontext import TOO_DEEP, check_json_text
 from tallyproof.base.limits import MAX_NESTING
 from tallyproof.check import SAFE, check, out_of_time
 from tallyproof.counterexample import confirm
-from tallyproof.errors import InputError, ToolError
+from tallyproof.errors import InputError, ToolError, blaming
 from tallyproof.load import read_input
 from tallyproof.prover.certificate import read_frame
 from tallyproof.prover.contributions import find_collectives, wrong_result
@@ -65,10 +65,8 @@ class _Loop(msgspec.Struct, forbid_unknown_fields=True):
 
 def replay_file(table: Table, path: Path, timeout: float | None = None) -> Result:
     """Replay a saved counterexample on `table`: violated if it still is one, or else unknown."""
-    try:
+    with blaming(f"{path}: not a counterexample", msgspec.DecodeError):
         saved = msgspec.json.decode(check_json_text(read_input(path), str(path)), type=_Saved)
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path}: not a counterexample: {error}") from None
     moves = _decode_moves(saved.trace, f"{path}: trace", 0)
     try:
         result, found = confirm(table, moves, deadline=Deadline(timeout)), digest(table)
@@ -89,20 +87,12 @@ def replay_file(table: Table, path: Path, timeout: float | None = None) -> Resul
 def _decode_moves(entries: list[dict[str, Any]], where: str, depth: int) -> list[Move]:
     if depth > MAX_NESTING:
         raise InputError(f"{where:.200}: {TOO_DEEP}")
-    moves: list[Move] = []
-    for number, entry in enumerate(entries):
-        try:
-            if "body" in entry:
-                loop = msgspec.convert(entry, _Loop)
-                moves.append(
-                    Repeat(
-                        loop.times, _decode_moves(loop.body, f"{where}[{number}].body", depth + 1)
-                    )
-                )
-            elif "ops" in entry:
-                moves.append(msgspec.convert(entry, Run))
-            else:
-                moves.append(msgspec.convert(entry, Event))
-        except msgspec.ValidationError as error:
-            raise InputError(f"{where}[{number}]: {error}") from None
-    return moves
+    return [_decode_move(entry, f"{where}[{n}]", depth) for n, entry in enumerate(entries)]
+
+
+def _decode_move(entry: dict[str, Any], where: str, depth: int) -> Move:
+    with blaming(where, msgspec.ValidationError):
+        if "body" in entry:
+            loop = msgspec.convert(entry, _Loop)
+            return Repeat(loop.times, _decode_moves(loop.body, f"{where}.body", depth + 1))
+        return msgspec.convert(entry, Run) if "ops" in entry else msgspec.convert(entry, Event)

@@ -14,8 +14,8 @@ from tallyproof.changes.sweep import measure_check
 from tallyproof.check import DEFAULT_DEPTH, Check, Engine, check, out_of_time
 from tallyproof.cli.options import AsJson, Coq, Diagram, File, Settings, Timeout, conclude, progress
 from tallyproof.cli.sweep import SweepOption, SweepOut, View, show_sweep
-from tallyproof.errors import InputError
-from tallyproof.load import blaming, load_unchecked
+from tallyproof.errors import InputError, blaming
+from tallyproof.load import load_unchecked
 
 COLUMNS = "verdict", "kind", "evidence", "operations", "seconds"
 CHECKS = View("Verdict, and the time taken to reach it", COLUMNS, ("seconds",))

@@ -7,7 +7,8 @@ from typing import Any, Literal
 import msgspec
 
 from tallyproof.cli.options import File, Settings
-from tallyproof.load import blaming, load
+from tallyproof.errors import blaming
+from tallyproof.load import load
 from tallyproof.result import Result
 from tallyproof.table import Table
 from tallyproof.table.codec import digest, table_json

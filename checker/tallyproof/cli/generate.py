@@ -9,9 +9,9 @@ import typer
 
 from tallyproof.check.generate import proved_files
 from tallyproof.cli.options import File, Settings, Timeout, progress
-from tallyproof.errors import InputError
+from tallyproof.errors import InputError, blaming
 from tallyproof.generator.folder import write_folder
-from tallyproof.load import blaming, load
+from tallyproof.load import load
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 Unchecked = Annotated[

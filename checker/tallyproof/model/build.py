@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from tallyproof.base.memory import without_cycle_collection
-from tallyproof.errors import InputError
+from tallyproof.errors import InputError, blaming
 from tallyproof.model.assemble import assemble
 from tallyproof.model.config import Config, choices, parse_settings, read_config
 from tallyproof.model.model import Model, ModelError, check_size
@@ -36,10 +36,8 @@ def _build(module: ModuleType, config: Config, overrides: dict[str, str], path: 
         raise InputError(f"{config.protocol}: no function protocol(node, parameters)")
     declared = getattr(module, "Parameters", None)
     parameters, values, torus = resolve(config, overrides, declared, str(path))
-    try:
+    with blaming(f"{path}: [hardware]", msgspec.ValidationError):
         hardware = msgspec.convert(config.hardware | {"torus": torus.shape}, Hardware)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{path}: [hardware]: {error}") from None
     if "torus" in config.hardware:
         raise InputError(f"{path}: [hardware]: torus goes under [parameters]")
     for name in config.assumptions:

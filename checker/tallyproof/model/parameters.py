@@ -8,7 +8,7 @@ from typing import Any, Literal
 import msgspec
 
 from tallyproof.base.limits import MAX_NESTING
-from tallyproof.errors import InputError
+from tallyproof.errors import InputError, blaming
 from tallyproof.model.config import Config, choices, toml_value
 from tallyproof.table.ops import Positive
 from tallyproof.table.torus import Torus
@@ -39,21 +39,15 @@ def resolve(
     for name, value in (config.parameters | settings).items():
         if name not in types:
             raise InputError(f"{origins[name]}: no parameter {name!r}; {choices(name, types)}")
-        try:
+        with blaming(f"{origins[name]}: parameter {name!r}", ValueError, msgspec.ValidationError):
             values[name] = _convert(value, types[name], typed=name not in settings)
-        except (ValueError, msgspec.ValidationError) as error:
-            raise InputError(f"{origins[name]}: parameter {name!r}: {error}") from None
-    try:
+    with blaming(f"{origins.get('torus', place)}: parameter 'torus'", ValueError):
         torus = Torus(values.get("torus", 1))
-    except ValueError as error:
-        raise InputError(f"{origins['torus']}: parameter 'torus': {error}") from None
     values["torus"] = str(torus)
     if declared is None:
         return SimpleNamespace(**values), msgspec.to_builtins(values), torus
-    try:
+    with blaming(f"{place}: [parameters]", msgspec.ValidationError):
         parameters: Any = msgspec.convert({k: v for k, v in values.items() if k in own}, declared)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{place}: [parameters]: {error}") from None
     values |= {name: getattr(parameters, name) for name in own}
     return parameters, msgspec.to_builtins(values), torus
 

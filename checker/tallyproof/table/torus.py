@@ -10,7 +10,7 @@ from itertools import product
 from math import prod
 
 from tallyproof.base.limits import MAX_NODES
-from tallyproof.errors import InputError
+from tallyproof.errors import InputError, blaming
 from tallyproof.table.schema import Table
 
 Node = tuple[int, ...]
@@ -108,10 +108,8 @@ def axis_name(dimension: int) -> str:
 
 
 def checked_torus(shape: object) -> Torus:
-    try:
+    with blaming("torus", ValueError):
         return Torus(shape)
-    except ValueError as error:
-        raise InputError(f"torus: {error}") from None
 
 
 def torus_of(table: Table) -> Torus | None:

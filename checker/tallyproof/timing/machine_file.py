@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from tallyproof.base.text import decode
-from tallyproof.errors import InputError
+from tallyproof.errors import InputError, blaming
 from tallyproof.load import read_input
 from tallyproof.resources import bundled
 from tallyproof.routing.scheme import Scheme
@@ -142,14 +142,12 @@ def machine_path(name: str) -> Path:
 
 
 def read_machine(path: Path) -> MachineFile:
-    try:
+    with blaming(f"{path}: not a machine file", msgspec.DecodeError, RecursionError):
         document = msgspec.toml.decode(decode(read_input(path), path))
         for section in ("costs", "startup", "compute", "figures"):
             kind = Figure if section == "figures" else Parameter
             _check_entries(document.get(section), kind, f"{path}: {section}")
         machine = msgspec.convert(document, MachineFile)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not a machine file: {error}") from None
     _check_costs(machine, f"{path}: costs")
     return machine
 
@@ -163,10 +161,8 @@ def machine_for(table: Table, choice: str | None = None) -> MachineFile:
 def _check_entries(entries: object, kind: type[Record], place: str) -> None:
     """Convert each entry alone, since msgspec's own message leaves out a dictionary's key."""
     for key, entry in entries.items() if isinstance(entries, dict) else ():
-        try:
+        with blaming(f"{place}.{key}", msgspec.ValidationError):
             msgspec.convert(entry, kind)
-        except msgspec.ValidationError as error:
-            raise InputError(f"{place}.{key}: {error}") from None
 
 
 def _check_costs(machine: MachineFile, place: str) -> None:
