@@ -56,7 +56,7 @@ def exchange(packets=1, count=1, lag=0, a="a", b="b", data="data", ack="ack"):
 )
 def test_litmus(case):
     table = load(case.path)
-    result = tlc.check(table)
+    result = check(table, "tlc")
     assert (result.verdict, result.evidence) == (case.verdict, ("tlc",))
     assert result.digest == digest(table)
     if case.kinds:

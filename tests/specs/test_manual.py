@@ -33,7 +33,7 @@ def test_the_page_s_command_finds_the_overtaking_flag(tmp_path):
     (command,) = re.findall(r"^java -cp tla2tools.jar (.* -config .*)", PAGE, re.MULTILINE)
     folder = shutil.copytree(SPECS / "protocols" / "anton", tmp_path / "anton")
     options = prepare_run(folder, {}, find_jar())
-    java = [find_java().path, *options, "-cp", "tool.jar"]
+    java = [find_java(), *options, "-cp", "tool.jar"]
     finished = run_tool([*java, *shlex.split(command)], cwd=folder, timeout=600)
     assert "Invariant NoStraggler is violated" in finished.stdout
     assert len(re.findall(r"^State \d+:", finished.stdout, re.MULTILINE)) == 7

@@ -35,10 +35,12 @@ def test_the_first_java_that_is_new_enough(tmp_path, monkeypatch):
     on_path = runtime(tmp_path / "path", "17.0.2")
     of_system = runtime(tmp_path / "jvm" / "new", "unread")
     (tmp_path / "jvm" / "new" / "release").write_text('JAVA_VERSION="21.0.1"\n')
-    assert [java.find_java(v) for v in (8, 11, 21)] == [
-        (at_home, 8),
-        (on_path, 17),
-        (of_system, 21),
+    assert [java.find_java(v) for v in (8, 9, 17, 18, 21)] == [
+        at_home,
+        on_path,
+        on_path,
+        of_system,
+        of_system,
     ]
     with pytest.raises(ToolError, match="Java 25 or later is needed, and the newest here is 21"):
         java.find_java(25)
@@ -72,7 +74,7 @@ def test_a_launcher_is_told_to_send_no_statistics(tmp_path):
     runtime(tmp_path / "path", "21")
     body = 'read choice < .tlaplus/esc.txt; echo "$choice $JVM_ARGS"; exit 1'
     script(tmp_path / "path" / "bin" / "apalache-mc", body)
-    outcome = apalache.run_apalache({}, "M", [])
-    assert outcome.status == "error"
-    assert "NO_STATISTICS -Duser.home=. " in outcome.message
-    assert "-Djdk.net.hosts.file=" in outcome.message
+    with pytest.raises(ToolError) as failure:
+        apalache.run_apalache({}, "M", [])
+    assert "NO_STATISTICS -Duser.home=. " in str(failure.value)
+    assert "-Djdk.net.hosts.file=" in str(failure.value)

@@ -70,7 +70,7 @@ def survey() -> list[Tool]:
     """Look for each tool. This fetches and compiles nothing."""
     install = "tallyproof doctor --install"
     return [
-        _look("java", "runs TLC and Apalache", lambda: find_java().path, ""),
+        _look("java", "runs TLC and Apalache", find_java, ""),
         _look("tlc", "check --engine tlc, and validate", tlc.installed_jar, f"{install} tlc"),
         _look("apalache", "check --engine apalache", _usable_apalache, f"{install} apalache"),
         _look("checker", "rechecks proofs", verified.installed_checker, f"{install} checker"),

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
 from tallyproof.counterexample import confirm
 from tallyproof.engines.instance import ROOT, Instance, too_large
-from tallyproof.errors import InputError, ToolError
+from tallyproof.errors import InputError
 from tallyproof.result import Result
 from tallyproof.table import Table, op_name
-from tallyproof.table.codec import digest
 from tallyproof.table.effects import Effects, all_effects
-from tallyproof.tools.apalache import ApalacheOutcome, run_apalache
+from tallyproof.tools.apalache import run_apalache
 
 MAX_OPERATIONS = 1_000  # in a round; every step of the search encodes all of them
 MAX_DEPTH = 10_000
@@ -21,22 +18,16 @@ def check(table: Table, depth: int, timeout: float | None = None) -> Result:
     """Violated if some execution of up to `depth` actions shows it; otherwise unknown."""
     if not 0 <= depth <= MAX_DEPTH:
         raise InputError(f"the depth must be from 0 to {MAX_DEPTH:,}, not {depth}")
-    if (result := too_large(table, "Apalache", MAX_OPERATIONS)) is None:
-        instance = Instance(table)
-        outcome = run_apalache(
-            instance.modules("APMachine", _next_for(table)),
-            ROOT,
-            [f"--length={depth}", "--no-deadlock", "--tuning-options=search.invariant.mode=after"],
-            config=instance.config("INIT Init", "NEXT TableNext", "INVARIANT Safe"),
-            timeout=timeout,
-        )
-        result = judge(instance, depth, outcome)
-    return msgspec.structs.replace(result, digest=digest(table))
-
-
-def judge(instance: Instance, depth: int, outcome: ApalacheOutcome) -> Result:
-    if outcome.status == "error":
-        raise ToolError(outcome.message)
+    if refusal := too_large(table, "Apalache", MAX_OPERATIONS):
+        return refusal
+    instance = Instance(table)
+    outcome = run_apalache(
+        instance.modules("APMachine", _next_for(table)),
+        ROOT,
+        [f"--length={depth}", "--no-deadlock", "--tuning-options=search.invariant.mode=after"],
+        config=instance.config("INIT Init", "NEXT TableNext", "INVARIANT Safe"),
+        timeout=timeout,
+    )
     if outcome.status == "timeout":
         return Result(verdict="unknown", message=outcome.message)
     if outcome.status == "passed":
@@ -47,7 +38,7 @@ def judge(instance: Instance, depth: int, outcome: ApalacheOutcome) -> Result:
     if not outcome.trace:
         return Result(verdict="unknown", message="Apalache reported a violation, but no trace")
     events = instance.events(state["event"]._asdict() for state in outcome.trace[1:])
-    return confirm(instance.table, events, evidence=("apalache",))
+    return confirm(table, events, evidence=("apalache",))
 
 
 def _next_for(table: Table) -> str:

@@ -12,7 +12,6 @@ from tallyproof.engines.instance import INVARIANTS, MAX_OPERATIONS, ROOT, Instan
 from tallyproof.errors import ToolError
 from tallyproof.result import Result
 from tallyproof.table import Table
-from tallyproof.table.codec import digest
 from tallyproof.table.flat import Flat
 from tallyproof.tools.tlc import run_tlc
 from tallyproof.tools.tlc_output import TlcOutcome
@@ -30,8 +29,7 @@ _FIELD = re.compile(r'(\w+) \|->\s+(?:"(\w+)"|(-?\d+))')
 
 def check(table: Table, timeout: float | None = None) -> Result:
     """Proved if a search ends without reaching a bound; violated if its trace replays."""
-    result = too_large(table, "TLC", MAX_OPERATIONS) or _Search(table, timeout).conclude()
-    return msgspec.structs.replace(result, digest=digest(table))
+    return too_large(table, "TLC", MAX_OPERATIONS) or _Search(table, timeout).conclude()
 
 
 def first_bounds(flat: Flat) -> dict[str, int]:
@@ -64,8 +62,7 @@ class _Search:
                 bounds["states"] = GROWN_STATES
                 outcome = self._run(bounds)
         stats = {"states": outcome.distinct, "transitions": outcome.generated}
-        result = self._judge(outcome, bounds)
-        return msgspec.structs.replace(result, stats={**result.stats, **stats})
+        return msgspec.structs.replace(self._judge(outcome, bounds), stats=stats)
 
     def _run(self, bounds: dict[str, int], constraints: Sequence[str] = ()) -> TlcOutcome:
         config = self.instance.config(

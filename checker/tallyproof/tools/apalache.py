@@ -30,9 +30,9 @@ _OUTCOME = re.compile(r"The outcome is: (\w+)")
 
 
 class ApalacheOutcome(msgspec.Struct, frozen=True, kw_only=True):
-    """How a run of Apalache ended."""
+    """How a run of Apalache ended, unless it failed: that raises `ToolError`."""
 
-    status: Literal["passed", "violated", "error", "timeout"]
+    status: Literal["passed", "violated", "timeout"]
     message: str = ""
     trace: tuple[dict[str, Any], ...] = ()  # each state's variables; may be absent if violated
 
@@ -82,11 +82,11 @@ def install_apalache() -> Path:
 def find_apalache_java() -> Path:
     """A runtime for the pinned release if there is one, or else for an earlier release."""
     try:
-        return find_java(JAVA_VERSION).path
+        return find_java(JAVA_VERSION)
     except ToolError as error:
         if installed_apalache() in (None, _cached_jar()):
             raise ToolError(f"Apalache {VERSION}: {error}") from None
-        return find_java(_OLDEST_JAVA).path
+        return find_java(_OLDEST_JAVA)
 
 
 def run_apalache(
@@ -142,18 +142,12 @@ def parse_outcome(exit_code: int, output: str, itf: str | None) -> ApalacheOutco
         try:
             return ApalacheOutcome(status="violated", trace=_states(itf) if itf else ())
         except (ValueError, KeyError, TypeError) as error:
-            return ApalacheOutcome(
-                status="error", message=f"Apalache's trace is not ITF: {error!r}"
-            )
+            raise ToolError(f"Apalache's trace is not ITF: {error!r}") from None
     if "UnsupportedClassVersionError" in output:
-        return ApalacheOutcome(
-            status="error", message=f"this Apalache needs Java {JAVA_VERSION} or later"
-        )
+        raise ToolError(f"this Apalache needs Java {JAVA_VERSION} or later")
     lines = [line for line in output.splitlines() if line and not line.startswith(_NOISE)]
     words = "\n".join(re.sub(r"\s+[EIW]@[\d:.]+$", "", line) for line in lines[-15:])
-    return ApalacheOutcome(
-        status="error", message=f"Apalache exited with {exit_code}: {words[-2000:]}"
-    )
+    raise ToolError(f"Apalache exited with {exit_code}: {words[-2000:]}")
 
 
 def _states(itf: str) -> tuple[dict[str, Any], ...]:

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from tallyproof.base.process import run_tool
 from tallyproof.errors import ToolError
@@ -16,12 +15,7 @@ SYSTEM_RUNTIMES = Path("/usr/lib/jvm")
 _VERSION = re.compile(r'(?:JAVA_VERSION=|version )"(?:1\.)?(\d+)')
 
 
-class Java(NamedTuple):
-    path: Path
-    version: int  # the major version, such as 17
-
-
-def find_java(minimum: int = 11) -> Java:
+def find_java(minimum: int = 11) -> Path:
     """The first runtime that is new enough: in JAVA_HOME, on PATH, then among the system's."""
     too_old = []
     for path in _candidates():
@@ -29,7 +23,7 @@ def find_java(minimum: int = 11) -> Java:
         if version is None:
             continue
         if version >= minimum:
-            return Java(path, version)
+            return path
         too_old.append(version)
     found = f"the newest here is {max(too_old)}" if too_old else "none was found"
     package = "default-jre-headless" if minimum <= 11 else f"openjdk-{minimum}-jre-headless"
@@ -74,7 +68,7 @@ def _candidates() -> Iterator[Path]:
 
 
 def _version(java: Path) -> int | None:
-    """Read the runtime's `release` file if it has one, which spares a JVM start."""
+    """The major version. A runtime's `release` file, if it has one, spares a JVM start."""
     if not os.access(java, os.X_OK):
         return None
     release = java.resolve().parents[1] / "release"

@@ -72,7 +72,7 @@ def run_tlc(
             options += ["-XX:TieredStopAtLevel=1", "-Xmx1g"]
         (folder / f"{root}.cfg").write_text(config, encoding="utf-8")
         command = [
-            *(str(java.path), *options, "-cp", "tool.jar", "tlc2.TLC", "-tool"),
+            *(str(java), *options, "-cp", "tool.jar", "tlc2.TLC", "-tool"),
             *("-workers", str(workers), "-checkpoint", "0", "-fp", "0", root),
         ]
         try:
