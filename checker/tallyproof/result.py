@@ -46,3 +46,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
+
+    def without_trace(self) -> "Result":
+        """A trace can be long, and a reader needs only the causal chain."""
+        return msgspec.structs.replace(self, trace=())

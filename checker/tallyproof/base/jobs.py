@@ -17,9 +17,9 @@ MOST_WORKERS = 4  # each may hold a copy of the table
 def run_jobs(
     jobs: dict[str, Callable[[], Any]], parallel: bool, progress: Callable[[str], None]
 ) -> dict[str, Any]:
-    """Each job's result, by its name. Jobs start in order, and none outlives the call."""
+    """Each job's result, by its name and in order. Jobs start in order; none outlives the call."""
     workers = min(os.cpu_count() or 1, MOST_WORKERS)
-    results = {}
+    results = dict.fromkeys(jobs)
     if not parallel or workers == 1 or "fork" not in multiprocessing.get_all_start_methods():
         for name, job in jobs.items():
             progress(name)

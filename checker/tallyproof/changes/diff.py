@@ -6,7 +6,6 @@ from functools import partial
 from typing import Literal, get_args
 
 import msgspec
-from msgspec.structs import replace
 
 from tallyproof.base.jobs import run_jobs
 from tallyproof.changes.mutate import PARALLEL_FROM
@@ -59,7 +58,7 @@ def diff(
         for side, table in (("old", old), ("new", new))
     }
     done = run_jobs(jobs, min(old.operations, new.operations) > PARALLEL_FROM, progress)
-    results, summaries, totals = zip(*(done[name] for name in jobs), strict=True)
+    results, summaries, totals = zip(*done.values(), strict=True)
     before, after = _settings(old), _settings(new)
     return Difference(
         old=results[0],
@@ -71,30 +70,23 @@ def diff(
 
 
 def _examine(table: Table, certify: bool, timeout: float | None) -> _Examined:
-    result = replace(check(table, certify=certify, timeout=timeout), trace=())
+    result = check(table, certify=certify, timeout=timeout).without_trace()
     summary = summarise(table)
     return result, summary, _totals(table, summary)
 
 
 def _settings(table: Table) -> dict[str, object]:
-    fixed = {"backpressure": table.backpressure, "counter_bits": table.counter_bits}
-    return {
-        **msgspec.json.decode(msgspec.json.encode(table.parameters)),
-        **fixed,
-        "period": table.period,
-    }
+    stated: dict[str, object] = msgspec.json.decode(msgspec.json.encode(table.parameters))
+    return stated | {key: getattr(table, key) for key in ("backpressure", "counter_bits", "period")}
 
 
 def _totals(table: Table, summary: Summary) -> dict[str, float]:
+    def total(key: str, topic: Topic) -> float:
+        return sum(figures.get(key, 0) for item, figures in summary.items() if item.topic == topic)
+
     totals = traffic(checked_flat(table))
-    for topic, key, label in (
-        ("counters", "counters", "counters"),
-        ("memory", "bytes", "buffer bytes"),
-    ):
-        amount = sum(
-            figures.get(key, 0) for item, figures in summary.items() if item.topic == topic
-        )
-        totals[f"{label} a node"] = amount / totals["nodes"]
+    totals["counters a node"] = total("counters", "counters") / totals["nodes"]
+    totals["buffer bytes a node"] = total("bytes", "memory") / totals["nodes"]
     return totals
 
 

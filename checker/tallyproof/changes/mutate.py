@@ -5,12 +5,11 @@ from functools import partial
 from typing import Literal
 
 import msgspec
-from msgspec.structs import replace
 
 from tallyproof.base.jobs import run_jobs
 from tallyproof.changes.mutations import Merge, Mutation, Sort, mutations
+from tallyproof.changes.trials import check_changed
 from tallyproof.check import check
-from tallyproof.errors import InputError
 from tallyproof.result import Result, Verdict
 from tallyproof.table import Table
 
@@ -63,14 +62,11 @@ def mutate(
         for number, change in enumerate(changes, 1)
     }
     findings = run_jobs(jobs, original.stats["operations"] > PARALLEL_FROM, progress)
-    return Mutated(verdict="proved", original=original, findings=[findings[name] for name in jobs])
+    return Mutated(verdict="proved", original=original, findings=list(findings.values()))
 
 
 def _try(mutation: Mutation, certify: bool, timeout: float | None) -> Finding:
-    try:
-        result = replace(check(mutation.apply(), certify=certify, timeout=timeout), trace=())
-    except InputError as error:
-        result = Result(verdict="error", message=str(error))
+    result = check_changed(mutation.apply, certify, timeout)
     return Finding(
         sort=mutation.sort,
         where=mutation.where,

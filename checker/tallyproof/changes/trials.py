@@ -1,6 +1,7 @@
 """Checking changed copies of a design: weaker hardware, and other values for its assumptions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from math import prod
 from pathlib import Path
@@ -11,7 +12,7 @@ import msgspec
 from tallyproof.check import check
 from tallyproof.errors import InputError
 from tallyproof.load import load
-from tallyproof.result import Evidence, Kind, Verdict
+from tallyproof.result import Evidence, Kind, Result, Verdict
 from tallyproof.table import Assumption, Table
 
 SMALL_TORUS_NODES = 64
@@ -40,22 +41,31 @@ class Choice(msgspec.Struct, kw_only=True):
     flipped: list[Trial] = []
 
 
-class Trials:
-    """Collects checks as jobs, and then files each outcome where it belongs."""
+# A check that is still to be run: the list that its outcome belongs in, its change, and the job.
+Planned = tuple[list[Trial], str, Callable[[], Trial]]
 
-    def __init__(
-        self,
-        table: Table,
-        path: Path,
-        settings: Sequence[str],
-        timeout: float | None,
-        torus: str | None = None,
-    ) -> None:
-        self.table, self._path, self._settings = table, path, settings
-        self._timeout, self._torus = timeout, torus
-        self._is_model = path.suffix.lower() == ".toml"
-        self.jobs: dict[str, Callable[[], Trial]] = {}
-        self._homes: dict[str, list[Trial]] = {}
+
+def check_changed(make: Callable[[], Table], certify: bool, timeout: float | None) -> Result:
+    """The result on a changed table, without its trace: "error" if the change gives no table."""
+    try:
+        return check(make(), certify=certify, timeout=timeout).without_trace()
+    except InputError as error:
+        return Result(verdict="error", message=str(error))
+
+
+@dataclass
+class Trials:
+    """A design, and how its changed copies are checked."""
+
+    table: Table
+    path: Path
+    settings: Sequence[str]
+    timeout: float | None
+    torus: str | None = None  # if it is smaller than the design's
+
+    @property
+    def _is_model(self) -> bool:
+        return self.path.suffix.lower() == ".toml"
 
     def on_smaller_torus(self) -> "Trials | None":
         """The same model with its longest dimensions halved, if it allows that."""
@@ -65,59 +75,38 @@ class Trials:
         while prod(shape) > SMALL_TORUS_NODES:
             shape[shape.index(max(shape))] = (max(shape) + 1) // 2
         torus = "x".join(map(str, shape))
-        settings = [*self._settings, f"torus={torus}"]
+        settings = [*self.settings, f"torus={torus}"]
         try:
-            return Trials(load(self._path, settings), self._path, settings, self._timeout, torus)
+            return Trials(load(self.path, settings), self.path, settings, self.timeout, torus)
         except InputError:
             return None
 
     def edited(self, change: str, edit: Edit) -> Trial:
         return self._check(change, lambda: edit(self.table))
 
-    def unchanged(self) -> Trial:
-        return self._check("nothing", lambda: self.table)
-
-    def add_edit(self, home: list[Trial], change: str, edit: Edit, first: "Trials") -> None:
+    def weakened(self, change: str, edit: Edit, first: "Trials") -> Trial:
         """A violation in `first` shows a need. Any other verdict must come from full size."""
+        outcome = first.edited(change, edit)
+        settled = first is self or outcome.verdict == "violated"
+        return outcome if settled else self.edited(change, edit)
 
-        def job() -> Trial:
-            outcome = first.edited(change, edit)
-            settled = first is self or outcome.verdict == "violated"
-            return outcome if settled else self.edited(change, edit)
-
-        self._add(home, change, job)
-
-    def add_assumptions(self, assumptions: Sequence[Assumption]) -> list[Choice]:
+    def alternatives(self, choice: Choice, assumption: Assumption) -> Iterator[Planned]:
         """A table's JSON lists assumptions too, but only a model can be built with others."""
-        choices = []
-        for number, a in enumerate(assumptions, 1):
-            choices.append(Choice(id=f"A{number}", name=a.name, value=a.value, reason=a.reason))
-            for value in _alternatives(a) if self._is_model else ():
-                text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-                build = partial(load, self._path, [*self._settings, f"{a.name}={text}"])
-                change = f"{a.name} = {text}"
-                self._add(choices[-1].flipped, change, partial(self._check, change, build))
-        return choices
-
-    def record(self, outcomes: dict[str, Any]) -> None:
-        for name, home in self._homes.items():
-            home.append(outcomes[name])
-
-    def _add(self, home: list[Trial], change: str, job: Callable[[], Trial]) -> None:
-        name = f"flip {len(self.jobs) + 1}: {change}"
-        self.jobs[name], self._homes[name] = job, home
+        for value in _alternatives(assumption) if self._is_model else ():
+            text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+            build = partial(load, self.path, [*self.settings, f"{choice.name}={text}"])
+            change = f"{choice.name} = {text}"
+            yield choice.flipped, change, partial(self._check, change, build)
 
     def _check(self, change: str, make: Callable[[], Table]) -> Trial:
-        outcome = partial(Trial, change=change, torus=self._torus)
-        try:
-            result = check(make(), certify=False, timeout=self._timeout)
-        except InputError as error:
-            return outcome(verdict="error", message=str(error).removeprefix(f"{self._path}: "))
-        return outcome(
+        result = check_changed(make, False, self.timeout)
+        return Trial(
+            change=change,
             verdict=result.verdict,
             kind=result.kind,
             evidence=result.evidence,
-            message=result.message,
+            message=result.message.removeprefix(f"{self.path}: "),
+            torus=self.torus,
         )
 
 

@@ -24,10 +24,7 @@ class Requirement(msgspec.Struct, kw_only=True):
     flipped: list[Trial] = []
 
 
-class Flip(msgspec.Struct, frozen=True):
-    requirement: Requirement
-    change: str
-    edit: Edit
+Flip = tuple[Requirement, str, Edit]  # a weakening of it, in words and as an edit
 
 
 class Features:
@@ -79,7 +76,7 @@ def requirements(table: Table, uses: Features) -> tuple[list[Requirement], list[
 
     def flip(change: str, edit: Edit, possible: bool = True) -> None:
         if listed[-1].applies and possible:
-            found.append(Flip(listed[-1], change, edit))
+            found.append((listed[-1], change, edit))
 
     add(
         "R1",

@@ -9,7 +9,7 @@ import msgspec
 
 from tallyproof.base.jobs import run_jobs
 from tallyproof.changes import flips
-from tallyproof.changes.trials import Choice, Trials
+from tallyproof.changes.trials import Choice, Planned, Trials
 from tallyproof.check import SEARCHABLE_OPS, check
 from tallyproof.load import load
 from tallyproof.report.dataflow import Flow, dataflow
@@ -19,7 +19,7 @@ from tallyproof.report.reuse import Reuses, explain_reuse
 from tallyproof.report.sizes import Size, least_depth, least_width, state_size
 from tallyproof.report.timings import Links, Timings, find_timings
 from tallyproof.report.versions import tool_versions
-from tallyproof.result import Evidence, Kind, Link, Result, Verdict
+from tallyproof.result import Evidence, Kind, Link, Verdict
 from tallyproof.routing.scheme import Routing
 from tallyproof.table import Table
 from tallyproof.table.codec import digest
@@ -101,34 +101,36 @@ def build_review(
     trials = Trials(table, request.path, request.settings, patience)
     shrink = design.operations >= SHRINK_FROM and not request.full_size
     small = trials.on_smaller_torus() if shrink else None
-    found = run(
+    result, timings, (inventory, flows, uses), trial = run(
         {
-            "proving": lambda: _check(table, request.timeout),
+            "proving": lambda: check(table, timeout=request.timeout).without_trace(),
             "simulating": lambda: find_timings(table, machine),
             "laying out": lambda: (take_inventory(table), dataflow(table), Features(table)),
-            "trying a smaller torus": lambda: small.unchanged() if small else None,
+            "trying a smaller torus": lambda: small and small.edited("nothing", lambda same: same),
         }
-    )
-    result, timings = found["proving"], found["simulating"]
-    inventory, flows, uses = found["laying out"]
-    trial = found["trying a smaller torus"]
+    ).values()
     smaller = (
         small if small and (trial.verdict, trial.kind) == (result.verdict, result.kind) else trials
     )
     listed, weakenings = requirements(table, uses)
-    for flip in weakenings:
-        if result.verdict == "proved" or flip.edit is flips.other_backpressure:
-            trials.add_edit(flip.requirement.flipped, flip.change, flip.edit, smaller)
-    choices = smaller.add_assumptions(table.assumptions)
+    planned: list[Planned] = [
+        (requirement.flipped, change, partial(trials.weakened, change, edit, smaller))
+        for requirement, change, edit in weakenings
+        if result.verdict == "proved" or edit is flips.other_backpressure
+    ]
+    choices = []
+    for number, a in enumerate(table.assumptions, 1):
+        choices.append(Choice(id=f"A{number}", name=a.name, value=a.value, reason=a.reason))
+        planned += smaller.alternatives(choices[-1], a)
     jobs: dict[str, Callable[[], Any]] = {
         "finding the least width": lambda: least_width(trials, result, uses),
         "finding the least depth": lambda: least_depth(trials, result, uses),
         "explaining buffers": lambda: explain_reuse(table) if result.verdict == "proved" else None,
     }
-    found = run(jobs | trials.jobs | smaller.jobs)
-    for each in {trials, smaller}:
-        each.record(found)
-    width, depth, reuse = (found[name] for name in jobs)
+    jobs |= {f"flip {n}: {change}": job for n, (_, change, job) in enumerate(planned, 1)}
+    width, depth, reuse, *outcomes = run(jobs).values()
+    for (flipped, _, _), outcome in zip(planned, outcomes, strict=True):
+        flipped.append(outcome)
     by_id = {requirement.id: requirement for requirement in listed}
     state_size(by_id["R5"], width, "a width of")
     state_size(by_id["R9"], depth, "a depth of")
@@ -172,8 +174,3 @@ def _design(request: Request, table: Table) -> Design:
         operations=table.operations,
         parameters=table.parameters,
     )
-
-
-def _check(table: Table, timeout: float | None) -> Result:
-    """Without the trace, which can be long; the review shows its causal chain."""
-    return msgspec.structs.replace(check(table, timeout=timeout), trace=())
