@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tallyproof.errors import InputError
 from tallyproof.table import Op, Send, Table
-from tallyproof.table.edit import edit_client, edit_ops, edit_steps
+from tallyproof.table.edit import edit_client, edit_clients, edit_ops, edit_steps
 from tallyproof.table.effects import Effects, all_effects, effects
 
 Chosen = Callable[[Effects], bool]
@@ -19,12 +19,7 @@ def with_counter_bits(table: Table, bits: int) -> Table:
 def with_fifo_depth(table: Table, depth: int, owners: Container[str] | None = None) -> Table:
     """The FIFOs of `owners`, or all, get the same depth."""
     chosen = table.clients if owners is None else owners
-    fifos = {
-        name: replace(c, fifo=depth)
-        for name, c in table.clients.items()
-        if c.fifo and name in chosen
-    }
-    return replace(table, clients=table.clients | fifos)
+    return edit_clients(table, lambda n, c: replace(c, fifo=depth) if c.fifo and n in chosen else c)
 
 
 def other_backpressure(table: Table) -> Table:
@@ -32,7 +27,7 @@ def other_backpressure(table: Table) -> Table:
 
 
 def without_start_values(table: Table) -> Table:
-    return replace(table, clients={n: replace(c, start={}) for n, c in table.clients.items()})
+    return edit_clients(table, lambda _, client: replace(client, start={}))
 
 
 def lossy(table: Table) -> Table:
@@ -43,13 +38,9 @@ def lossy(table: Table) -> Table:
             steps = list(table.clients[op.client].steps)
             phase = next(phase for phase, step in enumerate(steps) if op.op in step)
             step, index = steps[phase], steps[phase].index(op.op)
+            lost = replace(op.op, packets=1, counter=None)
             rest = [replace(op.op, packets=op.amount - 1)] if op.amount > 1 else []
-            steps[phase] = [
-                *step[:index],
-                replace(op.op, packets=1, counter=None),
-                *rest,
-                *step[index + 1 :],
-            ]
+            steps[phase] = [*step[:index], lost, *rest, *step[index + 1 :]]
             return edit_client(table, op.client, steps=steps)
     raise InputError("no packet is waited for")
 

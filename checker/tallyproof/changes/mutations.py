@@ -9,10 +9,10 @@ from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
-from tallyproof.changes.flips import unordered, with_fifo_depth, without_polling
-from tallyproof.table import Op, Table, op_name
+from tallyproof.changes.flips import Chosen, unordered, with_fifo_depth, without_polling
+from tallyproof.table import Client, Op, Table, op_name
 from tallyproof.table.alike import client_kinds, family
-from tallyproof.table.edit import edit_ops
+from tallyproof.table.edit import edit_clients, edit_ops
 from tallyproof.table.effects import Effects, Place, all_effects, effects
 from tallyproof.table.schema import Membership
 
@@ -36,7 +36,7 @@ class Mutation:
 
 def mutations(table: Table, merge: Collection[Merge] = ()) -> list[Mutation]:
     """Every wait, ordered flag, poll and FIFO to try without, and the merges asked for."""
-    table = with_lines(table)
+    table = edit_clients(table, _with_lines)
     groups: dict[tuple[Sort, str], dict[str, None]] = defaultdict(dict)
     for op in all_effects(table):
         line = op.op.line or ""
@@ -52,9 +52,9 @@ def mutations(table: Table, merge: Collection[Merge] = ()) -> list[Mutation]:
             if group == sort:
                 text = change.format(_listed(list(names)))
                 text = "drop the drain" if list(names) == ["drain"] and sort == "poll" else text
-                found.append(Mutation(sort, line, text, partial(edit, table, line)))
+                found.append(Mutation(sort, line, text, partial(edit, table, _on(line))))
             for name in names if group == sort == "wait" and len(names) > 1 else ():
-                apply = partial(_without_wait, table, line, name)
+                apply = partial(_without_wait, table, _on(line, name))
                 found.append(Mutation(sort, line, f"drop the wait on {name} alone", apply))
     found += _smaller_fifos(table)
     for sort in dict.fromkeys(merge):
@@ -62,39 +62,41 @@ def mutations(table: Table, merge: Collection[Merge] = ()) -> list[Mutation]:
     return found
 
 
-def with_lines(table: Table) -> Table:
-    """The table, with its place in the JSON as the line of any operation that has none."""
-    clients = dict(table.clients)
-    for name, client in clients.items():
-        if any(op.line is None for op in client.distinct_ops()):
-            steps = [
-                [
-                    op if op.line else replace(op, line=f"{name}.steps[{phase}][{index}]")
-                    for index, op in enumerate(step)
-                ]
-                for phase, step in enumerate(client.steps)
-            ]
-            clients[name] = replace(client, steps=steps)
-    return replace(table, clients=clients)
+def _with_lines(name: str, client: Client) -> Client:
+    """The client, with its place in the JSON as the line of any operation that has none."""
+    if all(op.line is not None for op in client.distinct_ops()):
+        return client
+    steps = [
+        [
+            op if op.line else replace(op, line=f"{name}.steps[{phase}][{index}]")
+            for index, op in enumerate(step)
+        ]
+        for phase, step in enumerate(client.steps)
+    ]
+    return replace(client, steps=steps)
+
+
+def _on(line: str, counters: str | None = None) -> Chosen:
+    """The operations of a line, or those of them that name one family of `counters`."""
+    return lambda op: op.op.line == line and counters in (None, family(op.tally or ""))
 
 
 def _listed(names: list[str]) -> str:
     return ", ".join(names[:MOST_NAMES]) + (", …" if len(names) > MOST_NAMES else "")
 
 
-def _without_wait(table: Table, line: str, only: str | None = None) -> Table:
-    """Drop the waits of a line, or those on one family of counters. The client's next wait on the
-    counter takes over their counts."""
+def _without_wait(table: Table, chosen: Chosen) -> Table:
+    """Drop the chosen waits. The client's next wait on the counter takes over their counts."""
     clients = dict(table.clients)
     dropped: dict[str, set[Place]] = defaultdict(set)
     for op in all_effects(table):
-        if op.awaited and op.op.line == line and only in (None, family(op.awaited[1])):
+        if op.awaited and chosen(op):
             dropped[op.client].add(op.awaited)
     credits: dict[Place, int] = {}
     for name, counters in dropped.items():
         steps = [list(step) for step in clients[name].steps]
         for counter in counters:
-            credits[counter] = max(credits.get(counter, 0), _defer(name, steps, counter, line))
+            credits[counter] = max(credits.get(counter, 0), _defer(name, steps, counter, chosen))
         clients[name] = replace(clients[name], steps=steps)
     for (owner, counter_name), credit in credits.items():
         if credit:
@@ -104,16 +106,16 @@ def _without_wait(table: Table, line: str, only: str | None = None) -> Table:
     return replace(table, clients=clients)
 
 
-def _defer(client: str, steps: list[list[Op]], counter: Place, line: str) -> int:
+def _defer(client: str, steps: list[list[Op]], counter: Place, chosen: Chosen) -> int:
     """Edit `steps` in place. Returns the counts that pass to the next round's first wait."""
     owed, marks = 0, []
     kept: list[tuple[list[Op], int]] = []
     for step, index in [(ops, index) for ops in steps for index in range(len(ops))]:
         op = effects(step[index], client)
         if (op.at, op.tally) == counter:
-            marks.append((step, index, op.awaited and op.op.line == line))
+            marks.append((step, index, op.awaited and chosen(op)))
             owed += op.amount
-            if op.awaited and op.op.line != line:
+            if op.awaited and not chosen(op):
                 step[index], owed = replace(op.op, count=owed), 0
                 kept.append((step, index))
     for step, index in kept[:1]:
@@ -124,18 +126,10 @@ def _defer(client: str, steps: list[list[Op]], counter: Place, line: str) -> int
     return owed if kept else 0
 
 
-def _without_order(table: Table, line: str) -> Table:
-    return unordered(table, lambda op: op.op.line == line)
-
-
-def _without_poll(table: Table, line: str) -> Table:
-    return without_polling(table, lambda op: op.op.line == line)
-
-
-_BY_LINE: tuple[tuple[Sort, str, Callable[[Table, str], Table]], ...] = (
+_BY_LINE: tuple[tuple[Sort, str, Callable[[Table, Chosen], Table]], ...] = (
     ("wait", "drop the wait on {}", _without_wait),
-    ("order", "drop the in-order flag of the {}", _without_order),
-    ("poll", "stop polling at the {}", _without_poll),
+    ("order", "drop the in-order flag of the {}", unordered),
+    ("poll", "stop polling at the {}", without_polling),
 )
 
 
@@ -181,31 +175,20 @@ def _merged(table: Table, sort: Merge, names: set[str]) -> Table:
     """The table with one name for all of `names`, on every client that has them."""
     merged = min(names)
 
+    def rename(value: object) -> object:
+        if isinstance(value, tuple):
+            return tuple(map(rename, value))
+        return merged if value in names else value
+
     def renamed(record: Named) -> Named:
-        def rename(value: object) -> object:
-            return (
-                tuple(map(rename, value))
-                if isinstance(value, tuple)
-                else merged
-                if value in names
-                else value
-            )
+        keys = (key for key in NAMING_KEYS[sort] if hasattr(record, key))
+        return replace(record, **{key: rename(getattr(record, key)) for key in keys})
 
-        return replace(
-            record,
-            **{
-                key: rename(getattr(record, key))
-                for key in NAMING_KEYS[sort]
-                if hasattr(record, key)
-            },
-        )
-
-    table = edit_ops(table, lambda op: [renamed(op.op)])
-    clients = dict(table.clients)
-    for name, client in clients.items():
+    def declarations(_: str, client: Client) -> Client:
         if sort == "buffers":
-            clients[name] = replace(client, collectives=tuple(map(renamed, client.collectives)))
-        elif credit := sum(value for counter, value in client.start.items() if counter in names):
-            others = {c: value for c, value in client.start.items() if c not in names}
-            clients[name] = replace(client, start={**others, merged: credit})
-    return replace(table, clients=clients)
+            return replace(client, collectives=tuple(map(renamed, client.collectives)))
+        credit = sum(value for counter, value in client.start.items() if counter in names)
+        others = {c: value for c, value in client.start.items() if c not in names}
+        return replace(client, start={**others, merged: credit}) if credit else client
+
+    return edit_clients(edit_ops(table, lambda op: [renamed(op.op)]), declarations)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from tallyproof.table import Table
+from tallyproof.table import Client, Table
 from tallyproof.table.effects import Effects, Place, effects
 
 
@@ -27,22 +27,22 @@ class Wiring:
         self.writers: dict[Place, list[Site]] = defaultdict(list)
         self._last_writes: dict[tuple[Place, int], list[tuple[str, int, int]]] = {}
         for name, client in table.clients.items():
-            known = {id(op): effects(op, name) for op in client.distinct_ops()}
-            shared = {
-                key: [known[id(op)] for op in step] for key, step in client.shared_steps().items()
-            }
-            self.steps[name] = [shared[id(step)] for step in client.steps]
-            phases_of: dict[int, list[int]] = defaultdict(list)
-            for phase, step in enumerate(client.steps):
-                phases_of[id(step)].append(phase)
-            for key, phases in phases_of.items():
-                for position, op in enumerate(shared[key]):
-                    if op.writes is not None:
-                        site = Site(phases, position, op)
-                        for owner in op.receivers:
-                            self.writers[owner, op.writes].append(site)
-                    if op.tally is not None:
-                        self.waiters[op.at, op.tally][name] = None
+            self._add_client(name, client)
+
+    def _add_client(self, name: str, client: Client) -> None:
+        known = {id(op): effects(op, name) for op in client.distinct_ops()}
+        self.steps[name] = steps = client.map_steps(lambda step: [known[id(op)] for op in step])
+        phases_of: dict[int, list[int]] = defaultdict(list)
+        for phase, step in enumerate(steps):
+            phases_of[id(step)].append(phase)
+        for phases in phases_of.values():
+            for position, op in enumerate(steps[phases[0]]):
+                if op.writes is not None:
+                    site = Site(phases, position, op)
+                    for owner in op.receivers:
+                        self.writers[owner, op.writes].append(site)
+                if op.tally is not None:
+                    self.waiters[op.at, op.tally][name] = None
 
     def round_of(self, client: str) -> Iterator[Effects]:
         """The client's operations, once for all the steps that share them."""

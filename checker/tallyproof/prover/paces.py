@@ -14,7 +14,8 @@ from tallyproof.prover.moves import Script
 from tallyproof.prover.runs import GreedyRun, Stretch
 from tallyproof.prover.schedule import ARRIVED, Schedule
 from tallyproof.prover.suspicion import Suspicion
-from tallyproof.table import Op, Table
+from tallyproof.table import Client, Op, Table
+from tallyproof.table.edit import edit_clients
 from tallyproof.table.effects import effects
 from tallyproof.table.events import Event, Move, Repeat
 from tallyproof.table.flat import ACCUMULATING
@@ -89,19 +90,16 @@ class Unrolled:
         if common * table.period * len(pace_of) > MAX_UNROLLED_STEPS:
             raise Suspicion("the clients' paces differ, and their common round is too long")
         self.stretch = {name: common // pace for name, pace in pace_of.items()}
-        clients = dict(table.clients)
-        for name, stretch in self.stretch.items():
-            steps: list[list[Op]] = []
-            for step in clients[name].steps:
-                steps += [
-                    [
-                        replace(op, lag=lag * stretch) if (lag := effects(op, name).lag) else op
-                        for op in step
-                    ],
-                    *[[]] * (stretch - 1),
-                ]
-            clients[name] = replace(clients[name], steps=steps * pace_of[name])
-        self.table = replace(table, clients=clients)
+
+        def spread(name: str, client: Client) -> Client:
+            stretch, steps = self.stretch[name], list[list[Op]]()
+            for step in client.steps:
+                ops = (effects(op, name) for op in step)
+                steps.append([replace(e.op, lag=e.lag * stretch) if e.lag else e.op for e in ops])
+                steps += [[]] * (stretch - 1)
+            return replace(client, steps=steps * pace_of[name])
+
+        self.table = edit_clients(table, lambda name, c: spread(name, c) if name in pace_of else c)
 
     def original(self, moves: list[Move]) -> list[Move]:
         """A trace of the unrolled table, as one of the table that it came from."""

@@ -1,26 +1,27 @@
 """Changed copies of a table that share, as the original does, equal steps and operations."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
 from tallyproof.table.effects import Effects, all_effects
 from tallyproof.table.ops import Op
-from tallyproof.table.schema import Table
+from tallyproof.table.schema import Client, Table
 
 
 def edit_client(table: Table, name: str, **changes: Any) -> Table:
     return replace(table, clients=table.clients | {name: replace(table.clients[name], **changes)})
 
 
+def edit_clients(table: Table, edit: Callable[[str, Client], Client]) -> Table:
+    return replace(table, clients={name: edit(name, c) for name, c in table.clients.items()})
+
+
 def edit_steps(table: Table, edit: Callable[[str, list[Op]], list[Op]]) -> Table:
     """The table with `edit` applied to each client's name and each of its distinct steps."""
-    clients = {}
-    for name, client in table.clients.items():
-        edited = {key: edit(name, step) for key, step in client.shared_steps().items()}
-        clients[name] = replace(client, steps=[edited[id(step)] for step in client.steps])
-    return replace(table, clients=clients)
+    return edit_clients(table, lambda name, c: replace(c, steps=c.map_steps(partial(edit, name))))
 
 
 def edit_ops(table: Table, edit: Callable[[Effects], list[Op] | None]) -> Table:
@@ -36,6 +37,5 @@ def edit_ops(table: Table, edit: Callable[[Effects], list[Op] | None]) -> Table:
 
 def rewrite(table: Table, client: str, edit: Callable[[list[Op]], list[Op]]) -> Table:
     """A table in which `edit` has been applied to a copy of each distinct step of `client`."""
-    old = table.clients[client]
-    edited = {key: edit(list(step)) for key, step in old.shared_steps().items()}
-    return edit_client(table, client, steps=[edited[id(step)] for step in old.steps])
+    steps = table.clients[client].map_steps(lambda step: edit(list(step)))
+    return edit_client(table, client, steps=steps)

@@ -1,10 +1,13 @@
 """The schedule table: what every client does in each step of a round."""
 
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
 from tallyproof.table.ops import Natural, Op, Positive
+
+T = TypeVar("T")
 
 
 class Record(
@@ -48,6 +51,11 @@ class Client(Record, frozen=True, kw_only=True):
     def shared_steps(self) -> dict[int, list[Op]]:
         """Its steps by their identity, so each list once."""
         return {id(step): step for step in self.steps}
+
+    def map_steps(self, function: Callable[[list[Op]], T]) -> list[T]:
+        """`function` of each step of the round. Steps that are one list share one result."""
+        results = {key: function(step) for key, step in self.shared_steps().items()}
+        return [results[id(step)] for step in self.steps]
 
     def distinct_ops(self) -> list[Op]:
         """Each operation object once, in the order of their first use."""
