@@ -93,9 +93,8 @@ def explain_violation(replay: Replay, violation: Violation) -> Explanation:
                 packet, "lands", after=chain.add_hops(chain.release_of(packet[:3], client))
             )
         chain.add(acting, f"wipes {pending}", "violation", early)
-        return f"{client} resets {name} at {owner} with {pending} not waited for", tuple(
-            chain.links
-        )
+        message = f"{client} resets {name} at {owner} with {pending} not waited for"
+        return message, tuple(chain.links)
     assert other is not None
     if violation.kind == "counter-overflow":
         pending = plural(replay.pending[other[0], violation.where], "count")

@@ -33,7 +33,7 @@ class Replay(Machine):
         self.played: list[Move] = []
         self.waits: dict[str, list[PassedWait]] = defaultdict(list)
         self.landings: dict[Place, list[Copy]] = defaultdict(list)
-        self.acting: Instance | Copy | None = None  # the operation or packet of the last action
+        self.acting: Instance | Copy | None = None  # what last read, wrote or counted
         self._seen: dict[Tally, int] = {}
         self._passes: list[Pass] = []
         super().__init__(table)
@@ -151,13 +151,9 @@ class Replay(Machine):
         self.acting = key
         super().fetch(key, count)
 
-    def deliver(self, key: Copy, count: int, to_fifo: bool = False) -> None:
+    def _land(self, key: Copy, op: Effects, count: int) -> None:
         self.acting = key
-        super().deliver(key, count, to_fifo)
-
-    def pop(self, key: Copy, count: int) -> None:
-        self.acting = key
-        super().pop(key, count)
+        super()._land(key, op, count)
 
     def _count(self, counter: Place, count: int) -> None:
         if self.acting is not None and len(self.acting) == 4:

@@ -90,15 +90,13 @@ class Instance:
         injected: dict[tuple[int, str], deque[int]] = defaultdict(deque)
         for record in records:
             op = flat.first_op[record["client"] - 1] + record["op"] - 1
-            client, phase, index = flat.locate(op)
             to, round_ = flat.names[record["to"] - 1] if record["to"] else None, record["round"]
             if record["action"] == "inject":
                 for destination in flat.effects(op).to:
                     injected[op, destination].append(round_)
             elif to is not None and round_ < 0:
                 round_ = injected[op, to].popleft()
-            step = round_ * flat.period + phase
-            events.append(Event(record["action"], client, step, index, to, record["count"]))
+            events.append(Event(record["action"], *flat.locate(op, round_), to, record["count"]))
         return events
 
     def _encode(self) -> dict[str, str]:

@@ -48,8 +48,6 @@ class Operations:
             for phase in phases:
                 ranges[phase] = f"{{{self._length}, {len(numbers)}}},"
             self._length += len(numbers)
-        for placed in {placed: None for step, _ in steps for placed in step}:
-            self.places.note(placed.op, placed.phases)
         self.first_step[name] = 1 + len(self.first_step) * len(ranges)
         self.step_lines.append(f"{' '.join(ranges)} /* {comment_text(name)} */")
 

@@ -19,7 +19,7 @@ Dues = Counter[tuple[int, int]]
 
 
 class Places:
-    """Once all operations are noted, it gives the entries. Optional ones count from 1."""
+    """Gives the entries. Optional ones count from 1."""
 
     def __init__(self, lowering: Lowering) -> None:
         self.lowering, self.layout, self.clients = lowering, lowering.layout, lowering.clients
@@ -39,11 +39,13 @@ class Places:
         self._dues: dict[tuple[Place, bool], Dues] = defaultdict(Counter)  # of writes, and of posts
         self._dues_rows: dict[frozenset[tuple[tuple[int, int], int]], int] = {}
         self.dues_lines = ["0,"]
+        for placed in self.layout.placed:
+            self._note(placed.op, placed.phases)
 
     def text(self, text: str) -> int:
         return self.texts.setdefault(text, len(self.texts))
 
-    def note(self, op: Effects, phases: int) -> None:
+    def _note(self, op: Effects, phases: int) -> None:
         """A client that reaches into another's memory has to share its process."""
         if not op.injects:
             self._joined.add((self._node_of[op.client], self._node_of[op.at]))
@@ -55,9 +57,7 @@ class Places:
     def buffer_rows(self) -> Rows:
         rows = Rows()
         for (owner, name), buffer in self.lowering.buffers.items():
-            writes, posts = (
-                self._dues.get(((owner, name), kind), Dues()) for kind in (False, True)
-            )
+            writes, posts = self._dues[(owner, name), False], self._dues[(owner, name), True]
             rows.add(
                 f"{self.clients[owner]}, {self.text(name)}, {buffer.address}, {buffer.size}, "
                 f"{self._dues_row(writes)}, {self._dues_row(posts)}",
@@ -120,10 +120,8 @@ class Places:
     def client_rows(self, steps: dict[str, int], output_bytes: dict[str, int]) -> tuple[Rows, int]:
         """The clients, and the number of islands."""
         rows, islands, clients = Rows(placeholder=False), dict[int, int](), self.table.clients
-        ranks, island_of = (
-            [],
-            {node: min(group) for group in connected(self._joined) for node in group},
-        )
+        island_of = {node: min(group) for group in connected(self._joined) for node in group}
+        ranks = []
         for unit in self.layout.units:
             priorities = sorted({clients[name].priority for name in unit.clients}, reverse=True)
             ranks.append({priority: rank for rank, priority in enumerate(priorities)})

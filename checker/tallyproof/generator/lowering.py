@@ -40,10 +40,7 @@ class Lowering:
         }
         self.buffer: dict[tuple[str, str | None], int] = dict(zip(self.buffers, count()))
         self.counter: dict[tuple[str, str | None], int] = dict(zip(self.counters, count()))
-        placed = {
-            it: None for steps in self.layout.steps.values() for step, _ in steps for it in step
-        }
-        self.instructions = {it: self._lower(it) for it in placed}
+        self.instructions = {it: self._lower(it) for it in self.layout.placed}
 
     def _lower(self, placed: Placed) -> Instruction:
         op, slots = placed.op, placed.slots

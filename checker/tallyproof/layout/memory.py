@@ -56,7 +56,7 @@ class Counter(msgspec.Struct, gc=False):
 
     number: int = 0  # within its unit
     start: int = 0
-    arrivals: dict[int, int] = {}
+    arrivals: dict[int, int] = msgspec.field(default_factory=lambda: defaultdict(int))
     waits: dict[str, dict[int, int]] = {}  # by waiting client
 
     def sent(self, phase: int) -> int:
@@ -90,10 +90,10 @@ class Layout:
         self.counters: dict[str, dict[str, Counter]] = {
             c: defaultdict(Counter) for c in table.clients
         }
+        self.placed: list[Placed] = []  # each once, in the order of its first use
         self.steps = {name: self._collect(name) for name in table.clients}  # each with its phases
-        placed = (it for steps in self.steps.values() for step, _ in steps for it in step)
         one_address = table.hardware is not None and table.hardware.one_address
-        self._multicasts = list({it: None for it in placed if it.op.to[1:]} if one_address else ())
+        self._multicasts = [it for it in self.placed if it.op.to[1:]] if one_address else []
         self._group_units()
         self._place_slots()
         self._give_addresses()
@@ -118,6 +118,7 @@ class Layout:
             steps.append((step, phases))
         for placed in made.values():
             self._mention(placed)
+        self.placed += made.values()
         return steps
 
     def _mention(self, placed: Placed) -> None:
@@ -128,18 +129,15 @@ class Layout:
                 placed.slots.append(Slot(op, phases, 0))
                 buffer.slots.append(placed.slots[-1])
         for owner, name in op.counted:
-            _add(self.counters[owner][name].arrivals, phases, op.amount)
+            self.counters[owner][name].arrivals[phases] += op.amount
         if op.reads is not None:
             source = self.buffers[op.at][op.reads]
             source.size = max(source.size, op.bytes * op.amount)
         if op.done is not None:
-            _add(self.counters[op.at][op.done].arrivals, phases, op.amount * len(op.to))
+            self.counters[op.at][op.done].arrivals[phases] += op.amount * len(op.to)
         if op.awaited:
-            _add(
-                self.counters[op.at][op.awaited[1]].waits.setdefault(op.client, {}),
-                phases,
-                op.amount,
-            )
+            waits = self.counters[op.at][op.awaited[1]].waits
+            waits.setdefault(op.client, defaultdict(int))[phases] += op.amount
 
     def _group_units(self) -> None:
         for name, client in self.table.clients.items():
@@ -233,10 +231,6 @@ def _place(slots: list[Slot], shared: set[int]) -> int:
         slot.offset = round_up(top, gcd(slot.op.bytes, ALIGNMENT)) if slot.size else top
         tops[slot.phases] = slot.offset + slot.size
     return max(tops.values(), default=0)
-
-
-def _add(counts: dict[int, int], phases: int, count: int) -> None:
-    counts[phases] = counts.get(phases, 0) + count
 
 
 def _in_phase(counts: dict[int, int], phase: int) -> int:

@@ -23,10 +23,8 @@ class Script:
     lazy_client: int = -1  # who does not pop when it polls
 
     def event(self, action: Action, stamp: int, to: str | None = None, count: int = 1) -> Event:
-        flat = self.run.schedule.flat
         round_, op = divmod(int(stamp), self.run.schedule.size)
-        client, step, index = flat.locate(op)
-        return Event(action, client, round_ * flat.period + step, index, to, count)
+        return Event(action, *self.run.schedule.flat.locate(op, round_), to, count)
 
     def moves(self, stretches: list[Stretch]) -> list[Move]:
         moves: list[Move] = []

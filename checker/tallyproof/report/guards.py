@@ -3,8 +3,7 @@
 Packets land at once here and FIFOs never fill, so a client can only be stopped by a wait.
 """
 
-from typing import NamedTuple
-
+import msgspec
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order
@@ -13,14 +12,19 @@ from tallyproof.prover.runs import GreedyRun
 from tallyproof.prover.schedule import FETCHED, Schedule
 
 
-class Message(NamedTuple):
-    """A count from an instance of a send, and the instance of the wait that needs it."""
+class Hop(msgspec.Struct, frozen=True):
+    """A count that `sender` causes and `waiter` waits for."""
 
-    send: int
-    send_round: int
-    counter: int
-    wait: int
-    wait_round: int
+    sender: str
+    sent_in_step: int
+    owner: str  # of the counter
+    counter: str
+    waiter: str
+    waited_in_step: int
+
+    @property
+    def signal(self) -> str:
+        return self.counter if self.owner == self.waiter else f"{self.counter} at {self.owner}"
 
 
 class Guards:
@@ -68,14 +72,15 @@ class Guards:
             client, hops = self._before[self._before[client]], hops + 1
         return hops
 
-    def chain(self, client: int) -> list[Message]:
+    def chain(self, client: int) -> list[Hop]:
         senders, counters, ops, rounds = self._due
         messages = []
         while client != self._root:
             counter = int(self._before[client]) - len(self._flat.names)
             sender = int(self._before[self._before[client]])
             k = int(np.argmax((senders == sender) & (counters == counter)))
-            waiting = int(self._at[client]), int(self._rounds[client])
-            messages.append(Message(int(ops[k]), int(rounds[k]), counter, *waiting))
+            send = self._flat.locate(ops[k], int(rounds[k]))
+            wait = self._flat.locate(self._at[client], int(self._rounds[client]))
+            messages.append(Hop(*send[:2], *self._flat.counter_name(counter), *wait[:2]))
             client = sender
         return messages[::-1]

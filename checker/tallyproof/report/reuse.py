@@ -10,7 +10,7 @@ import numpy as np
 from tallyproof.base.arrays import Array, group_starts, sort_order
 from tallyproof.base.deadline import Deadline
 from tallyproof.prover.schedule import Schedule
-from tallyproof.report.guards import Guards, Message
+from tallyproof.report.guards import Guards, Hop
 from tallyproof.table import Table
 from tallyproof.table.alike import client_kinds, family
 from tallyproof.table.flat import MESSAGE, ZEROS, Flat
@@ -26,21 +26,6 @@ class Access(msgspec.Struct, frozen=True):
     step: int
     verb: str
     line: str | None
-
-
-class Hop(msgspec.Struct, frozen=True):
-    """A count that `sender` causes and `waiter` waits for."""
-
-    sender: str
-    sent_in_step: int
-    owner: str  # of the counter
-    counter: str
-    waiter: str
-    waited_in_step: int
-
-    @property
-    def signal(self) -> str:
-        return self.counter if self.owner == self.waiter else f"{self.counter} at {self.owner}"
 
 
 class Reuse(msgspec.Struct, kw_only=True):
@@ -120,7 +105,7 @@ class _Explainer:
         read, read_round, writes = self._closest(buffer, reader)
         write, write_round = writes[0]
         guard: Guard = "other"
-        chain: list[Message] = []
+        chain: list[Hop] = []
         last_round = max(read_round, *(round_ for _, round_ in writes))
         if last_round < MOST_ROUNDS:
             still = Guards(self.schedule, read, read_round, last_round + 2)
@@ -150,7 +135,7 @@ class _Explainer:
             ),
             writers=len({int(ops.client[op]) for op, _ in writes}),
             guard=guard,
-            chain=[self._hop(message) for message in chain],
+            chain=chain,
         )
         reuse.sentence = _sentence(reuse)
         return reuse
@@ -176,20 +161,10 @@ class _Explainer:
         _, _, read, round_, following = min(options)
         return -read, round_, following
 
-    def _place(self, op: int, round_: int) -> tuple[str, int]:
-        client, step, _ = self.flat.locate(op)
-        return client, round_ * self.flat.period + step
-
     def _access(self, op: int, round_: int, verb: str) -> Access:
+        client, step, _ = self.flat.locate(op, round_)
         verb = "clears" if self.flat.ops.sort[op] == ZEROS else verb
-        return Access(*self._place(op, round_), verb, self.flat.op(op).line)
-
-    def _hop(self, message: Message) -> Hop:
-        return Hop(
-            *self._place(message.send, message.send_round),
-            *self.flat.counter_name(message.counter),
-            *self._place(message.wait, message.wait_round),
-        )
+        return Access(client, step, verb, self.flat.op(op).line)
 
 
 def _sentence(reuse: Reuse) -> str:

@@ -156,12 +156,12 @@ class Flat:
         """Anything else about each operation."""
         return np.asarray(np.fromiter(map(value, self.distinct), dtype)[self.row])
 
-    def locate(self, op: int) -> tuple[str, int, int]:
-        """The operation's client, step and index in the step."""
+    def locate(self, op: int, round_: int = 0) -> tuple[str, int, int]:
+        """The operation's client, its step in that round, and its index in the step."""
         client, step = self.ops.client[op], self.ops.step[op]
         first = int(self.first_op[client])
         first += int(np.searchsorted(self.ops.step[first : self.first_op[client + 1]], step))
-        return self.names[client], int(step), int(op) - first
+        return self.names[client], round_ * self.period + int(step), int(op) - first
 
     def op(self, op: int) -> Op:
         return self.distinct[int(self.row[op])]
