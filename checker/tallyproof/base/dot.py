@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import graphviz
+from markupsafe import Markup
 
 from tallyproof.base.output import write_atomically
 from tallyproof.base.process import run_tool
@@ -64,13 +65,13 @@ def write_graph(graph: graphviz.Digraph, path: Path) -> None:
     write_atomically(path, graph.source if form == "dot" else _draw(graph, form))
 
 
-def render(graph: graphviz.Digraph) -> str:
+def render(graph: graphviz.Digraph) -> Markup:
     return inline_svg(_draw(graph, "svg").decode())
 
 
-def inline_svg(document: str) -> str:
+def inline_svg(document: str) -> Markup:
     """The <svg> element alone, without what only a file of its own needs."""
     element = document[document.index("<svg") :]
     element = re.sub(r"(?s)<!--.*?-->|<(title|metadata)>.*?</\1>", "", element)
     head, _, rest = re.sub(r'<g id="[^"]*"', "<g", element).partition(">")
-    return re.sub(r'\s+xmlns(:\w+)?="[^"]*"', "", head) + ">" + rest
+    return Markup(re.sub(r'\s+xmlns(:\w+)?="[^"]*"', "", head) + ">" + rest)

@@ -11,10 +11,11 @@ import msgspec
 
 from tallyproof.errors import InputError
 from tallyproof.load import load
-from tallyproof.result import Result
+from tallyproof.result import Result, Verdict
 from tallyproof.table import Table
 
 Row = dict[str, Any]
+WORST_FIRST: tuple[Verdict, ...] = ("error", "violated", "unknown", "proved")
 PLOT_FORMATS = (".svg", ".png", ".pdf")
 VERDICT_COLOURS = {"proved": "#1a7f4b", "violated": "#b3261e", "unknown": "#9a6700"}
 
@@ -23,6 +24,7 @@ class Sweep(msgspec.Struct, frozen=True, kw_only=True):
     """A row for each value. One whose model cannot be built has "verdict": "error"."""
 
     format: Literal[1] = 1
+    verdict: Verdict | msgspec.UnsetType  # the worst, if any row has one
     key: str
     rows: list[Row]
 
@@ -78,7 +80,9 @@ def run_sweep(
             rows.append({"value": value, "verdict": "error", "message": str(error)})
     if len(errors) == len(rows):
         raise errors[0]
-    return Sweep(key=key, rows=rows)
+    verdicts = {row.get("verdict") for row in rows}
+    worst = next((verdict for verdict in WORST_FIRST if verdict in verdicts), msgspec.UNSET)
+    return Sweep(verdict=worst, key=key, rows=rows)
 
 
 def measure_check(check: Callable[[Table], Result], table: Table) -> Row:

@@ -35,11 +35,8 @@ def traffic(flat: Flat) -> dict[str, float]:
 
 def _hops(flat: Flat) -> tuple[Array, int]:
     """The length of each copy's route, and the number of nodes."""
-    clients, sender, receiver = (
-        flat.table.clients.values(),
-        flat.ops.client[flat.copies.op],
-        flat.copies.to,
-    )
+    clients = flat.table.clients.values()
+    sender, receiver = flat.ops.client[flat.copies.op], flat.copies.to
     shape = flat.table.hardware.torus if flat.table.hardware else ()
     nodes = [client.node or () for client in clients]
     if not shape or any(len(node) != len(shape) for node in nodes):

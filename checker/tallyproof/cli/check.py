@@ -53,8 +53,7 @@ def check_command(
         show_sweep(file, settings or [], sweep, sweep_out, as_json, measure, CHECKS)
     saved = None
     try:
-        with alarm(timeout), progress() as show:
-            show("building the table")
+        with alarm(timeout), progress("building the table") as show:
             table = load_unchecked(file, settings or ())
             job = Check(table, timeout, show, keep_certificate=certificate is not None)
             with blaming(file):

@@ -34,8 +34,7 @@ def diff_command(
     as_json: AsJson = False,
 ) -> None:
     """Show both verdicts and what changed, by source line. The exit code is NEW's."""
-    with progress() as show:
-        show("building the tables")
+    with progress("building the tables") as show:
         before, after = (
             load(file, [*(settings or ()), *(own or ())])
             for file, own in ((old, set_old), (new, set_new))

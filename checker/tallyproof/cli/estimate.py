@@ -57,8 +57,7 @@ def estimate_command(
             raise InputError("--perfetto and --vcd save one run; use --set in place of --sweep")
         view = View("Estimated time of a step (not a proof)", SWEPT, SWEPT[:2])
         show_sweep(file, settings or [], sweep, sweep_out, as_json, measure, view)
-    with progress() as stage:
-        stage("building the table")
+    with progress("building the table") as stage:
         table = load(file, settings or [])
         stage("simulating")
         run = run_table(table, machine_for(table, machine))
@@ -72,17 +71,17 @@ def estimate_command(
 
 
 def _lines(found: Estimate) -> Iterator[str]:
-    yield (f"estimate: {found.latency_us:.4g} µs a step on {found.machine}. {found.caveat}")
-    yield (f"communication: {found.communication_us:.4g} µs, {found.communication_share:.0%}")
+    yield f"estimate: {found.latency_us:.4g} µs a step on {found.machine}. {found.caveat}"
+    yield f"communication: {found.communication_us:.4g} µs, {found.communication_share:.0%}"
     shares = dict(found.phases)
     if 1 < len(found.steps) <= MOST_STEPS_SHOWN:
         shares = {f"step {step}": share for step, share in enumerate(found.steps)} | shares
     if shares:
         yield from ("", "   total µs  communication µs")
     for name, share in shares.items():
-        yield (f"{share.total_us:11.3f}{share.communication_us:18.3f}  {name}")
+        yield f"{share.total_us:11.3f}{share.communication_us:18.3f}  {name}"
     yield from ("", "largest parts of the critical path, in µs a step")
     for part in found.parts[:LARGEST_SHOWN]:
-        yield (f"{part.duration_us:11.3f}  {part.activity:9}{part.subject}")
+        yield f"{part.duration_us:11.3f}  {part.activity:9}{part.subject}"
     for note in found.notes:
-        yield (f"note: {note}")
+        yield f"note: {note}"

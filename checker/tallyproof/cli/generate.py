@@ -29,8 +29,7 @@ def generate_command(
     """Prove a table, and write its C and the tables that hardware loads."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: --out needs a folder, and this is a file")
-    with progress() as show:
-        show("reading the table")
+    with progress("reading the table") as show:
         table = load(file, settings or ())
         with blaming(file):
             proof, origin, files = proved_files(

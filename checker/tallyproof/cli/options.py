@@ -76,9 +76,9 @@ def conclude(result: Result, diagram: Path | None, as_json: bool) -> NoReturn:
 
 
 @contextmanager
-def progress(plain_lines: bool = False) -> Iterator[Callable[[str], None]]:
+def progress(first: str = "starting", plain_lines: bool = False) -> Iterator[Callable[[str], None]]:
     """Yield a function that shows the current stage on standard error: on a terminal as a spinner,
-    and elsewhere as `plain_lines` or not at all."""
+    which begins with `first`, and elsewhere as `plain_lines` or not at all."""
     if not sys.stderr.isatty():
         yield lambda stage: print(printable(stage), file=sys.stderr) if plain_lines else None
         return
@@ -89,5 +89,5 @@ def progress(plain_lines: bool = False) -> Iterator[Callable[[str], None]]:
     with Progress(
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
     ) as display:
-        task = display.add_task("starting")
+        task = display.add_task(first)
         yield lambda stage: display.update(task, description=printable(stage), refresh=True)

@@ -23,8 +23,7 @@ def recheck_command(
     """Verify a saved certificate with the checker that is proved in Coq."""
     data = read_input(certificate)
     read_frame(data, str(certificate))  # fail before the table is built
-    with progress() as stage:
-        stage("checking the certificate")
+    with progress("checking the certificate"):
         result = check_certificate(load(file, settings or ()), data, timeout)
     conclude(result, None, as_json)
 

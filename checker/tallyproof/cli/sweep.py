@@ -10,7 +10,7 @@ from tallyproof.base.output import write_atomically
 from tallyproof.changes.sweep import PLOT_FORMATS, Row, Sweep, run_sweep, sweep_csv, sweep_plot
 from tallyproof.cli.options import finish, progress
 from tallyproof.errors import InputError
-from tallyproof.result import EXIT_CODES, Verdict
+from tallyproof.result import EXIT_CODES
 from tallyproof.table import Table
 
 SweepOption = Annotated[
@@ -24,7 +24,6 @@ SweepOut = Annotated[
         help="Save the sweep's plot (.svg, .png, .pdf) or table (.csv); may be repeated.",
     ),
 ]
-WORST_FIRST: tuple[Verdict, ...] = ("error", "violated", "unknown", "proved")
 BAR_WIDTH = 30
 
 
@@ -58,15 +57,7 @@ def show_sweep(
             write_atomically(path, sweep_csv(sweep, (*view.columns, "message")))
         else:
             write_atomically(path, sweep_plot(sweep, view.series, view.title, suffix))
-    verdicts = {row.get("verdict") for row in sweep.rows}
-    worst = next((verdict for verdict in WORST_FIRST if verdict in verdicts), None)
-    answer = {
-        "format": sweep.format,
-        **({"verdict": worst} if worst else {}),
-        "key": sweep.key,
-        "rows": sweep.rows,
-    }
-    finish(answer, as_json, _lines(sweep, view), EXIT_CODES[worst or "proved"])
+    finish(sweep, as_json, _lines(sweep, view), EXIT_CODES[sweep.verdict or "proved"])
 
 
 def _lines(sweep: Sweep, view: View) -> Iterator[str]:

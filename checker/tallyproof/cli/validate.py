@@ -26,8 +26,7 @@ def validate_command(
     as_json: AsJson = False,
 ) -> None:
     """Check that a trace is an execution of the machine, with no violation."""
-    with progress() as stage:
-        stage("loading the table")
+    with progress("loading the table") as stage:
         table = load(file, settings or ())
         stage("validating the trace")
         result = validate(table, trace, engine, timeout)

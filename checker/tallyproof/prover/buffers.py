@@ -63,9 +63,8 @@ def lands_behind(schedule: Schedule, event: int, deadline: int, rival: int) -> b
     fetch, write, round_ = event >> 2, rival >> 2, deadline // schedule.size
     if (round_, write) == (0, fetch):
         return bool(schedule.ops.amount[deadline] == 1)
-    return (round_, write) > (0, fetch) and schedule.flat.lane[fetch] == schedule.flat.lane[
-        write
-    ] >= 0
+    lane = schedule.flat.lane
+    return (round_, write) > (0, fetch) and lane[fetch] == lane[write] >= 0
 
 
 def lost_races(schedule: Schedule, batch: Races, row: int) -> Iterator[list[Move]]:

@@ -27,15 +27,11 @@ def find_pops(search: Search, holdback: Holdback) -> None:
     owners, arrivals = schedule.copies.to[posts], 4 * posts + ARRIVED
     first_ops = schedule.flat.first_op[owners]
     stamps, facts = search.ask(arrivals, first_ops, np.full(len(posts), NEVER), NEVER)
-    for row in (
-        np.flatnonzero(schedule.flat.lane[posts] >= 0)[:EXACT_POSTS] if not schedule.large else ()
-    ):
-        standstill = holdback.without(int(arrivals[row]))
-        if standstill.stuck_at[owners[row]] < stamps[row]:
-            stamps[row], facts[row] = (
-                standstill.stuck_at[owners[row]],
-                standstill.facts[owners[row]],
-            )
+    ordered = np.flatnonzero(schedule.flat.lane[posts] >= 0)
+    for row in () if schedule.large else ordered[:EXACT_POSTS]:
+        standstill, owner = holdback.without(int(arrivals[row])), owners[row]
+        if standstill.stuck_at[owner] < stamps[row]:
+            stamps[row], facts[row] = standstill.stuck_at[owner], standstill.facts[owner]
     known = stamps < NEVER
     drained = schedule.nearest_stamp(stamps[known], drains, 1)
     search.graph.popped[posts[known]] = search.add_facts(

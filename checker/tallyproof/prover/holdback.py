@@ -47,9 +47,8 @@ def run_without(schedule: Schedule, event: int, round_: int = 0) -> GreedyRun:
     """The finished run that lacks one event. Clients that never stop are left at NEVER."""
     ops, run, (index, tag) = schedule.ops, GreedyRun(schedule), divmod(event, 4)
     run.hold(event, round_)
-    if (
-        tag == DONE and ops.injects[index] and ops.sort[index] != MESSAGE
-    ):  # all but its last packet can be out
+    if tag == DONE and ops.injects[index] and ops.sort[index] != MESSAGE:
+        # All but its last packet can be out.
         for copy in range(ops.first_copy[index], ops.first_copy[index + 1]):
             for counter in (schedule.copies.counter[copy], ops.done[index]):
                 if counter >= 0:

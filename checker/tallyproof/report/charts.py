@@ -9,6 +9,7 @@ from math import prod
 
 import matplotlib.style
 import numpy as np
+from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -35,18 +36,20 @@ _Span = tuple[float, float, Activity]
 
 
 @contextmanager
-def _drawing(name: str, height: float, into: list[str]) -> Iterator[Figure]:
+def _drawing(name: str, height: float) -> Iterator[Figure]:
     style = {"svg.fonttype": "none", "svg.hashsalt": name, "text.parse_math": False, "font.size": 8}
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, with its own fonts
-        figure = Figure(figsize=(9, height), layout="constrained")
-        yield figure
-        document = io.StringIO()
-        figure.savefig(document, format="svg")
-    into.append(inline_svg(document.getvalue()))
+        yield Figure(figsize=(9, height), layout="constrained")
 
 
-def heat_map(links: Links, shape: tuple[int, ...]) -> str:
+def _svg(figure: Figure) -> Markup:
+    document = io.StringIO()
+    figure.savefig(document, format="svg")
+    return inline_svg(document.getvalue())
+
+
+def heat_map(links: Links, shape: tuple[int, ...]) -> Markup:
     """A strip for each direction: x across and y up, with the planes side by side."""
     width, height, *rest = (*shape, 1) if len(shape) == 1 else shape
     used = {load.direction for load in links.loads}
@@ -60,8 +63,7 @@ def heat_map(links: Links, shape: tuple[int, ...]) -> str:
     scale = max(12 // width, 1)  # pixels a node, against one for the gap between planes
     cells = np.insert(cells.repeat(scale, axis=3), width * scale, np.nan, axis=3)
     width *= scale
-    svg: list[str] = []
-    with _drawing("links", 0.6 + 0.8 * len(directions), svg) as figure:
+    with _drawing("links", 0.6 + 0.8 * len(directions)) as figure:
         strips = figure.subplots(len(directions), sharex=True, squeeze=False)[:, 0]
         for axes, direction, grid in zip(strips, directions, cells, strict=True):
             image = axes.imshow(
@@ -84,10 +86,10 @@ def heat_map(links: Links, shape: tuple[int, ...]) -> str:
         )
         unit = "bytes" if links.busiest.bytes else "packets"
         figure.colorbar(image, ax=list(strips), label=f"{unit} in a mean step", aspect=30, pad=0.02)
-    return svg[0]
+        return _svg(figure)
 
 
-def timeline(estimate: Estimate, timings: Timings, step: int | None = None) -> str:
+def timeline(estimate: Estimate, timings: Timings, step: int | None = None) -> Markup:
     """The critical path above one node's units, for the round or for one of its steps."""
     stretches = estimate.critical_path
     path = [(s.start_us, s.start_us + s.duration_us, s.activity) for s in stretches]
@@ -97,8 +99,7 @@ def timeline(estimate: Estimate, timings: Timings, step: int | None = None) -> s
         window = max(runs, key=lambda run: run[-1][1] - run[0][0])
     begin, end = window[0][0], window[-1][1]
     lanes = [("critical path", path), *sorted(timings.lanes.items())]
-    svg: list[str] = []
-    with _drawing(f"timeline {step}", 1.1 + 0.28 * len(lanes), svg) as figure:
+    with _drawing(f"timeline {step}", 1.1 + 0.28 * len(lanes)) as figure:
         axes = figure.subplots()
         for row, (_, spans) in enumerate(lanes):
             _draw_lane(axes, row, spans, begin, end)
@@ -110,7 +111,7 @@ def timeline(estimate: Estimate, timings: Timings, step: int | None = None) -> s
             _mark_steps(axes, estimate, end)
         keys = [Patch(color=colour, label=text) for colour, text in ACTIVITIES.values()]
         figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
-    return svg[0]
+        return _svg(figure)
 
 
 def _draw_lane(axes: Axes, row: int, spans: list[_Span], begin: float, end: float) -> None:

@@ -4,8 +4,6 @@ from typing import Any
 
 import jinja2
 import msgspec
-from graphviz import Digraph
-from markupsafe import Markup
 
 from tallyproof.base import dot
 from tallyproof.base.text import plural
@@ -65,39 +63,35 @@ def render_page(review: Review, timings: Timings) -> str:
     )
 
 
-def _drawn(graph: Digraph) -> Markup:
-    return Markup(dot.render(graph))
-
-
 def _figures(review: Review) -> dict[str, Any]:
     """Figures that would be too large to read are left out."""
     chain, multicast = review.counterexample, review.sizing.inventory.multicast
     reuses = review.reuse.buffers if review.reuse else []
     drawn: dict[str, Any] = dict.fromkeys(("counterexample", "cycle", "dataflow", "tree"))
-    drawn["chains"] = [_drawn(figures.chain_figure(r)) for r in reuses[:MOST_CHAIN_FIGURES]]
+    drawn["chains"] = [dot.render(figures.chain_figure(r)) for r in reuses[:MOST_CHAIN_FIGURES]]
     if 0 < len(chain) <= MOST_EVENTS_DRAWN and len({e.client for e in chain}) <= MOST_COLUMNS:
         diagram = space_time(Result(verdict=review.verdict, message="", chain=chain))
         diagram.graph_attr["label"] = ""  # the banner has the message
-        drawn["counterexample"] = _drawn(diagram)
+        drawn["counterexample"] = dot.render(diagram)
     if review.routing and 0 < len(review.routing.cycle) <= MOST_CHANNELS:
-        drawn["cycle"] = _drawn(cycle_figure(review.routing))
+        drawn["cycle"] = dot.render(cycle_figure(review.routing))
     if 0 < len(review.dataflow) <= MOST_FLOWS:
-        drawn["dataflow"] = _drawn(figures.dataflow_figure(review.dataflow))
+        drawn["dataflow"] = dot.render(figures.dataflow_figure(review.dataflow))
     if multicast and 0 < len(multicast.busiest.links) <= MOST_TREE_LINKS:
-        drawn["tree"] = _drawn(figures.tree_figure(multicast.busiest))
+        drawn["tree"] = dot.render(figures.tree_figure(multicast.busiest))
     return drawn
 
 
 def _charts(review: Review, timings: Timings) -> dict[str, Any]:
     drawn: dict[str, Any] = dict.fromkeys(("links", "round", "step", "longest_step"))
     if review.sizing.links:
-        drawn["links"] = Markup(charts.heat_map(review.sizing.links, review.design.torus))
+        drawn["links"] = charts.heat_map(review.sizing.links, review.design.torus)
     if (estimate := review.timing) and estimate.critical_path:
-        drawn["round"] = Markup(charts.timeline(estimate, timings))
+        drawn["round"] = charts.timeline(estimate, timings)
         on_path = sorted({stretch.step for stretch in estimate.critical_path})
         if len(on_path) > 2:
             step = drawn["longest_step"] = max(on_path, key=lambda s: estimate.steps[s].total_us)
-            drawn["step"] = Markup(charts.timeline(estimate, timings, step))
+            drawn["step"] = charts.timeline(estimate, timings, step)
     return drawn
 
 

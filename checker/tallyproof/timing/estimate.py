@@ -1,7 +1,8 @@
 """What a simulated run says about a table's time."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Literal
 
 import msgspec
@@ -97,7 +98,7 @@ def summarise(run: Simulation) -> Estimate:
         steps=[_share(spans, run.measured) for spans in by_step],
         phases=phases,
         parts=[Part(_us(parts[k] / steps), *k) for k in sorted(parts, key=lambda k: -parts[k])],
-        critical_path=_stretches(run),
+        critical_path=list(_stretches(run)),
         parameters=machine.parameters(),
         notes=_notes(run),
     )
@@ -115,26 +116,22 @@ def _share(spans: Iterable[Span], occurrences: int) -> Share:
     return Share(_us(total / occurrences), _us(communication / occurrences))
 
 
-def _stretches(run: Simulation) -> list[Stretch]:
-    merged: list[tuple[object, Span]] = []
-    for span in run.last_round_path():
-        at = span.instance
-        key = span.activity, subject(run.op(at)), run.op(at).client, run.step(at)
-        if merged and merged[-1][0] == key:
-            span = merged.pop()[1]._replace(end=span.end)
-        merged.append((key, span))
-    return [
-        Stretch(
-            start_us=_us(span.begin - run.last_round),
-            duration_us=_us(span.end - span.begin),
-            activity=span.activity,
-            subject=subject(run.op(span.instance)),
-            client=run.op(span.instance).client,
-            step=run.step(span.instance),
-            line=run.op(span.instance).op.line,
+def _stretches(run: Simulation) -> Iterator[Stretch]:
+    def kind(span: Span) -> tuple[Activity, str, str, int]:
+        op = run.op(span.instance)
+        return span.activity, subject(op), op.client, run.step(span.instance)
+
+    for (activity, name, client, step), group in groupby(run.last_round_path(), kind):
+        spans = list(group)
+        yield Stretch(
+            start_us=_us(spans[0].begin - run.last_round),
+            duration_us=_us(spans[-1].end - spans[0].begin),
+            activity=activity,
+            subject=name,
+            client=client,
+            step=step,
+            line=run.op(spans[0].instance).op.line,
         )
-        for _, span in merged
-    ]
 
 
 def _notes(run: Simulation) -> list[str]:

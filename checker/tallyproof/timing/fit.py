@@ -6,6 +6,7 @@ python -m tallyproof.timing.fit MACHINE --write    # fit afresh, and rewrite the
 
 import re
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -43,19 +44,14 @@ class Bench:
         self._workloads: dict[tuple[str, tuple[str, ...]], Workload] = {}
 
     def measure(self, machine: MachineFile, figures: list[Figure]) -> list[float]:
-        estimates: dict[tuple[str, tuple[str, ...]], Any] = {}
+        @cache
+        def estimate(model: str, settings: tuple[str, ...]) -> Any:
+            if (key := (model, settings)) not in self._workloads:
+                self._workloads[key] = Workload(load(self._folder / model, settings), machine)
+            return msgspec.to_builtins(summarise(Simulation(self._workloads[key], machine)))
 
         def quantity(figure: Figure, settings: tuple[str, ...]) -> float:
-            key = figure.model, settings
-            if key not in self._workloads:
-                self._workloads[key] = Workload(
-                    load(self._folder / figure.model, settings), machine
-                )
-            if key not in estimates:
-                estimates[key] = msgspec.to_builtins(
-                    summarise(Simulation(self._workloads[key], machine))
-                )
-            value = estimates[key]
+            value = estimate(figure.model, settings)
             try:
                 for part in figure.quantity.split("."):
                     value = value[int(part) if isinstance(value, list) else part]

@@ -161,12 +161,8 @@ def _push(
     while row and heap[(row - 1) >> 2, 0] > time:
         _move(heap, (row - 1) >> 2, row)
         row = (row - 1) >> 2
-    heap[row, 0], heap[row, 1], heap[row, 2], heap[row, 3] = (
-        time,
-        4 * subject + what,
-        instance,
-        tail,
-    )
+    heap[row, 0], heap[row, 1] = time, 4 * subject + what
+    heap[row, 2], heap[row, 3] = instance, tail
     return size + 1
 
 

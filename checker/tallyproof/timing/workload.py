@@ -42,12 +42,8 @@ class Workload:
 
     def __init__(self, table: Table, machine: MachineFile) -> None:
         self.table, self.network, self.flat = table, Network(table, machine), Flat(table)
-        flat, ops, copies, unit = (
-            self.flat,
-            self.flat.ops,
-            self.flat.copies,
-            np.array(table.units()),
-        )
+        flat, ops, copies = self.flat, self.flat.ops, self.flat.copies
+        unit = np.array(table.units())
         hooks: dict[str, int] = {}
         hook = flat.column(
             lambda op: (
@@ -57,12 +53,8 @@ class Workload:
         )
         remote = (unit[ops.at] != unit[ops.client]) & ~ops.injects
         self.op = op = np.flatnonzero(ops.injects | ops.waits | ops.drains | remote | (hook >= 0))
-        self.hooks, self.hook, self.remote, self.positions = (
-            list(hooks),
-            hook[op],
-            remote[op],
-            len(op),
-        )
+        self.positions, self.remote = len(op), remote[op]
+        self.hooks, self.hook = list(hooks), hook[op]
         self.bytes = flat.column(lambda op: getattr(op, "bytes", 0), np.float64)[op]
         self.sends, fifos = ops.injects[op], len(flat.starts)
         node, trees = self.network.node_of, np.full(len(flat.distinct), ABSENT)
