@@ -57,7 +57,8 @@ class Places:
     def buffer_rows(self) -> Rows:
         rows = Rows()
         for (owner, name), buffer in self.lowering.buffers.items():
-            writes, posts = self._dues[(owner, name), False], self._dues[(owner, name), True]
+            writes = self._dues.get(((owner, name), False), Dues())
+            posts = self._dues.get(((owner, name), True), Dues())
             rows.add(
                 f"{self.clients[owner]}, {self.text(name)}, {buffer.address}, {buffer.size}, "
                 f"{self._dues_row(writes)}, {self._dues_row(posts)}",

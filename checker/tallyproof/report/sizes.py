@@ -10,9 +10,13 @@ from tallyproof.base.text import plural
 from tallyproof.changes import flips
 from tallyproof.changes.trials import Trial, Trials
 from tallyproof.report.requirements import Features, Requirement
-from tallyproof.result import Result
+from tallyproof.result import Kind, Result
 
-AMPLE_BITS, AMPLE_DEPTH = 64, 2**20  # where the search for a size that would mend a design ends
+# Where the search ends for a width or depth that would mend a design with such a violation.
+AMPLE: dict[Kind, int] = {"counter-overflow": 64, "deadlock": 2**20}
+
+
+Attempt = Callable[[int], Trial]
 
 
 class Size(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,13 +36,9 @@ def least_width(trials: Trials, result: Result, uses: Features) -> Size | None:
     def attempt(bits: int) -> Trial:
         return trials.edited(plural(bits, "bit"), lambda t: flips.with_counter_bits(t, bits))
 
-    enough = declared = trials.table.counter_bits
-    if result.verdict != "proved":
-        enough = AMPLE_BITS
-        if result.kind != "counter-overflow" or attempt(enough).verdict != "proved":
-            return None
     backlog = int(result.stats.get("counter_backlog", uses.largest_wait))
-    return least_size(attempt, declared, enough, max(backlog.bit_length(), 1))
+    guess = max(backlog.bit_length(), 1)
+    return _least(attempt, result, "counter-overflow", trials.table.counter_bits, guess)
 
 
 def least_depth(trials: Trials, result: Result, uses: Features) -> Size | None:
@@ -50,17 +50,19 @@ def least_depth(trials: Trials, result: Result, uses: Features) -> Size | None:
 
     if not uses.fifos:
         return None
-    enough = declared = max(client.fifo or 0 for client in trials.table.clients.values())
-    if result.verdict != "proved":
-        enough = AMPLE_DEPTH
-        if result.kind != "deadlock" or attempt(enough).verdict != "proved":
-            return None
-    return least_size(attempt, declared, enough, int(result.stats.get("fifo_backlog", 1)))
+    declared = max(client.fifo or 0 for client in trials.table.clients.values())
+    return _least(attempt, result, "deadlock", declared, int(result.stats.get("fifo_backlog", 1)))
 
 
-def least_size(
-    attempt: Callable[[int], Trial], declared: int, enough: int, guess: int
-) -> Size | None:
+def _least(attempt: Attempt, result: Result, mends: Kind, declared: int, guess: int) -> Size | None:
+    if result.verdict == "proved":
+        return least_size(attempt, declared, declared, guess)
+    if result.kind == mends and attempt(AMPLE[mends]).verdict == "proved":
+        return least_size(attempt, declared, AMPLE[mends], guess)
+    return None
+
+
+def least_size(attempt: Attempt, declared: int, enough: int, guess: int) -> Size | None:
     """Search 1..`enough`. A right guess takes two attempts, if `attempt` remembers its results."""
     low, high = 0, enough  # low is not proved, and high is expected to be
     while high - low > 1:

@@ -1,6 +1,5 @@
 """The facts that come from the machine file: estimate, timeline, load on links, and routing."""
 
-from collections import Counter
 from math import prod
 
 import msgspec
@@ -13,7 +12,7 @@ from tallyproof.table.torus import Node, port_name
 from tallyproof.table.words import subject
 from tallyproof.timing.costs import byte_ns, link_loads
 from tallyproof.timing.estimate import Estimate, summarise
-from tallyproof.timing.export import node_name, slices
+from tallyproof.timing.export import nodes_on_path, slices
 from tallyproof.timing.machine_file import GENERIC, MachineFile, machine_for
 from tallyproof.timing.simulation import Activity, Simulation, activity
 from tallyproof.timing.workload import Workload
@@ -69,8 +68,7 @@ def find_timings(table: Table, machine: MachineFile | None) -> Timings:
 
 
 def _add_lanes(timings: Timings, run: Simulation) -> None:
-    clients = run.workload.table.clients
-    on_path = Counter(node_name(clients[run.op(s.instance).client]) for s in run.last_round_path())
+    on_path = nodes_on_path(run)
     timings.node = max(on_path, key=on_path.__getitem__, default="")
     for piece in slices(run, {timings.node}):
         if piece.unit in timings.lanes or len(timings.lanes) < MOST_LANES:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
@@ -58,13 +59,15 @@ def _apart(
     ]
 
 
-def exported_slices(run: Simulation, all_nodes: bool) -> list[Slice]:
-    if all_nodes or run.workload.positions <= MOST_SLICES:
-        return slices(run)
+def nodes_on_path(run: Simulation) -> Counter[str]:
+    """How many spans of the last round's critical path each node has."""
     clients = run.workload.table.clients
-    return slices(
-        run, {node_name(clients[run.op(s.instance).client]) for s in run.last_round_path()}
-    )
+    return Counter(node_name(clients[run.op(s.instance).client]) for s in run.last_round_path())
+
+
+def exported_slices(run: Simulation, all_nodes: bool) -> list[Slice]:
+    everything = all_nodes or run.workload.positions <= MOST_SLICES
+    return slices(run, None if everything else set(nodes_on_path(run)))
 
 
 def write_perfetto(run: Simulation, shown: list[Slice], stream: BinaryIO) -> None:

@@ -158,15 +158,9 @@ class _Builder:
     def _add_op(self, placed: Placed) -> int:
         op, (kind, buffer, counter, targets) = placed.op, self._lowering.instructions[placed]
         tree = self._multicast.pattern(op) if self._multicast else None
-        row: tuple[int, ...] = (
-            kind,
-            max(op.amount, 1),
-            op.bytes,
-            op.lag,
-            op.ordered,
-            op.sort == "accumulating",
-        )
-        row += (op.polls, buffer, counter, tree.number if tree else NONE)
+        figures = max(op.amount, 1), op.bytes, op.lag
+        flags = op.ordered, op.sort == "accumulating", op.polls
+        row = (kind, *figures, *flags, buffer, counter, tree.number if tree else NONE)
         if (key := (*row, *targets)) not in self._op:
             first = self._rows["targets"] if targets else NONE
             self._op[key] = self._add("ops", (*row, first, len(targets)))
