@@ -1,7 +1,7 @@
 # make            prove Anton's 512-node step; generate, run and validate the small model's C
 # make test       the tests
 # make test-full  those, the longer ones, and the audit of the Coq proofs
-# make lint       ruff and mypy
+# make lint       ruff, mypy and the package's layers
 # make bench      the figures of docs/performance.md
 # make generated  rewrite generated/
 
@@ -52,6 +52,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: test-setup
 	$(BIN)/python tests/bench/anton.py

@@ -4,7 +4,6 @@ Loading numba takes longer than a small table does. A kernel may call the other 
 own module, and no others: numba's cache notices changes to that one file only.
 """
 
-import importlib
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -23,22 +22,8 @@ def compiled_if(large: bool, kernel: Kernel) -> Kernel:
 def _compile(kernel: Callable[..., Any]) -> object:
     import numba
 
-    _start_numba()
     _register_helpers(kernel.__module__)
     return numba.njit(cache=True, nogil=True, error_model="numpy")(kernel)
-
-
-@cache
-def _start_numba() -> None:
-    """On its first use numba imports scipy.linalg, only to look for BLAS. We need none."""
-    hidden = "scipy.linalg" not in sys.modules
-    if hidden:
-        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
-    try:
-        importlib.import_module("numba.np.arraymath")
-    finally:
-        if hidden:
-            del sys.modules["scipy.linalg"]
 
 
 @cache
@@ -47,5 +32,6 @@ def _register_helpers(module: str) -> None:
 
     for value in list(vars(sys.modules[module]).values()):
         if isinstance(value, FunctionType) and value.__module__ == module:
-            # Helpers allocate nothing, so they need not count references to their arrays.
+            # Helpers allocate nothing, so they need not count references to their arrays. `_nrt` is
+            # private to numba, but without it the static proof of DHFR takes 1.4 times as long.
             register_jitable(error_model="numpy", _nrt=False, forceinline=True)(value)

@@ -3,15 +3,19 @@
 import contextlib
 import importlib.util
 import sys
+import tomllib
 import traceback
 from collections.abc import Iterator
+from functools import cache
 from importlib.machinery import FileFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
 
 from tallyproof.errors import InputError, TallyproofError
 from tallyproof.model.model import ModelError
+from tallyproof.resources import bundled
 
+RELEASED_LINES = Path(__file__).with_name("released_lines.toml")
 _PARENT = "_tallyproof_models"  # the package that stands for the folder above the protocol's
 _PACKAGE = f"{_PARENT}._here"
 
@@ -33,8 +37,21 @@ class Lines:
             self._codes.append(frame.f_code)
             file = Path(frame.f_code.co_filename)
             name = file.relative_to(self._folder) if self._folder in file.parents else file.name
-            line = self._known[key] = sys.intern(f"{Path(name).as_posix()}:{frame.f_lineno}")
+            number = _released_numbers(file).get(frame.f_lineno, frame.f_lineno)
+            line = self._known[key] = sys.intern(f"{Path(name).as_posix()}:{number}")
         return line
+
+
+@cache
+def _released_numbers(file: Path) -> dict[int, int]:
+    """The numbers that lines of the library and of the bundled models were released with."""
+    for home, prefix in (Path(__file__).parent, "library/"), (bundled("models"), ""):
+        if home in file.parents:
+            name = prefix + file.relative_to(home).as_posix()
+            released = tomllib.loads(RELEASED_LINES.read_text("utf-8")).get(name, {})
+            lines = enumerate(map(str.strip, file.read_text("utf-8").split("\n")), 1)
+            return {number: released[text].pop(0) for number, text in lines if released.get(text)}
+    return {}
 
 
 @contextlib.contextmanager
