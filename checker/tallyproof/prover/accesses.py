@@ -108,11 +108,12 @@ def _around_reads(
         own = messages[
             schedule.copies.to[event[messages] >> 2] == ops.client[last[messages] % size]
         ]
+        own = own[~ops.polls[last[own] % size]]
         guard[own] = schedule.nearest_stamp(last[own], np.flatnonzero(ops.polls), -1)
         guard_op = guard % size
         before = np.where(fetch < 0, 4 * guard_op + DONE, 4 * fetch + FETCHED)
         found = Races(before, op - (guard - guard_op), event, last - (guard - guard_op))
-        return found.select((last != op) | (ops.sort[op] != ZEROS))  # a clear is one action
+        return found.select((last != op) | ops.injects[op])  # or it is one action
 
     for batch in (overwrites, landings) if overwrites_first else (landings, overwrites):
         yield batch()
