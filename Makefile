@@ -20,7 +20,7 @@ all: setup
 	$(TALLYPROOF) generate $(SMALL) --out build/small
 	$(MAKE) -s -C build/small
 	build/small/schedule --steps 8 --seed 1 --trace build/small.jsonl
-	$(TALLYPROOF) validate $(SMALL) build/small.jsonl
+	$(TALLYPROOF) validate $(SMALL) build/small.jsonl --steps 8
 
 setup:
 	@$(INSTALL) python3-venv gcc libc6-dev default-jre-headless ocaml coq graphviz

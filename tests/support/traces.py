@@ -6,9 +6,9 @@ import msgspec
 from msgspec.structs import replace
 
 from tallyproof.machine.interpreter import Machine, NotEnabled, Violation
-from tallyproof.table import Send
 from tallyproof.table.events import Event
 from tallyproof.table.kinds import ACTIONS
+from tallyproof.trace.doom import doomed_clients
 from tallyproof.trace.reader import blocks, parse_trace
 
 START = b'{"event":"start","format":1}\n'
@@ -94,26 +94,9 @@ def interpret(table, events):
         return ("rejected", line, None), None
     except Violation as violation:
         return ("rejected", line, violation.kind), None
-    if not machine.enabled() or (not machine.network and stranded(machine)):
+    if not machine.enabled() or doomed_clients(machine):
         return ("rejected", line, "deadlock"), None
     return ("valid", None, None), sum(map(sum, machine.network.values()))
-
-
-def stranded(machine):
-    """The clients held at waits on counters that only such clients raise."""
-    ops = {client: machine.next_op(client) for client in machine.position}
-    held = {c for c, op in ops.items() if op.awaited and machine.obstacle(op)}
-    while True:
-        raised = set()
-        for client in ops.keys() - held:
-            for step in machine.table.clients[client].steps:
-                for send in (op for op in step if isinstance(op, Send)):
-                    raised |= {(to, send.counter) for to in send.destinations}
-                    raised.add((send.from_ or client, send.done))
-        freed = {c for c in held if ops[c].awaited in raised}
-        if not freed:
-            return held
-        held -= freed
 
 
 def outcome(validation):

@@ -80,3 +80,9 @@ def test_a_deadlock_is_rejected_although_a_bystander_runs_on(engine, tmp_path):
     result = validation.validate(table, tmp_path / "trace", engine)
     assert (result.verdict, result.kind, result.line) == ("rejected", "deadlock", 3)
     assert "'a' waiting" in result.message
+
+
+@pytest.mark.parametrize(("steps", "code"), [("0", 0), ("1", 1), ("-1", 2)])
+def test_steps_rejects_a_trace_cut_short(steps, code):
+    status, output = command(trace_text(GOOD), "--steps", steps)
+    assert (status, "ends short of 1 step" in output) == (code, code == 1)

@@ -21,6 +21,12 @@ def validate_command(
     engine: Annotated[
         Engine | None, typer.Option(help="By default TLC, if the trace is small enough for it.")
     ] = None,
+    steps: Annotated[
+        int,
+        typer.Option(
+            metavar="N", min=0, help="Reject the trace unless every client completes N steps."
+        ),
+    ] = 0,
     settings: Settings = None,
     timeout: Timeout = None,
     as_json: AsJson = False,
@@ -29,13 +35,13 @@ def validate_command(
     with progress("loading the table") as stage:
         table = load(file, settings or ())
         stage("validating the trace")
-        result = validate(table, trace, engine, timeout)
+        result = validate(table, trace, engine, timeout, steps=steps)
     place = "" if result.line is None else f"{trace}, line {result.line}: "
     kind = f"{result.kind}: " if result.kind else ""
-    steps = "" if result.steps is None else f"; steps that every client completed: {result.steps:,}"
+    done = "" if result.steps is None else f"; steps that every client completed: {result.steps:,}"
     lines = [
         f"{result.verdict}: {place}{kind}{result.message}",
-        f"events accepted: {result.events:,}{steps}",
+        f"events accepted: {result.events:,}{done}",
         f"checked by {ENGINE_NAMES[result.engine]}",
         *(f"note: {note}" for note in result.notes),
     ]

@@ -12,14 +12,21 @@ def stuck_clients(machine: Machine) -> list[str]:
     blocked = {client: None for client in machine.position if _is_blocked(machine, client)}
     if machine.jammed_by is not None and _never_pops(machine, machine.jammed_by, blocked):
         return list(blocked)
-    stuck = {client: None for client in blocked if machine.next_op(client).awaited}
+    awaited = {c: counter for c in blocked if (counter := machine.next_op(c).awaited)}
+    stuck = dict.fromkeys(awaited)
+    fed_by: dict[str, list[str]] = defaultdict(list)
+    for client, counter in awaited.items():
+        for feeder, _ in machine.wiring.feeders.get(counter, ()):
+            fed_by[feeder].append(client)
     while stuck:
         dead_lanes, arriving = _still_deliverable(machine, stuck)
-        freed = [c for c in stuck if _may_pass(machine, c, stuck, dead_lanes, arriving)]
-        if not freed:
+        before, asked = len(stuck), list(stuck)
+        for client in asked:
+            if client in stuck and _may_pass(machine, client, stuck, dead_lanes, arriving):
+                del stuck[client]
+                asked += fed_by[client]
+        if len(stuck) == before:
             break
-        for client in freed:
-            del stuck[client]
     return list(stuck)
 
 

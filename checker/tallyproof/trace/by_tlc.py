@@ -3,13 +3,14 @@
 from tallyproof.engines.tlc_trace import check_trace
 from tallyproof.machine.interpreter import Machine, NotEnabled, Violation
 from tallyproof.table import Table
-from tallyproof.table.flat import Flat
+from tallyproof.trace.ending import conclude
 from tallyproof.trace.reader import Trace
-from tallyproof.trace.stranded import first_stranded
-from tallyproof.trace.verdict import Ending, Validation, conclude, describe, describe_event
+from tallyproof.trace.verdict import Validation, describe, describe_event
 
 
-def validate_by_tlc(table: Table, trace: Trace, timeout: float | None = None) -> Validation:
+def validate_by_tlc(
+    table: Table, trace: Trace, timeout: float | None = None, steps: int = 0
+) -> Validation:
     """TLC decides. The interpreter, which must agree, gives the cause and the last state."""
     answer = check_trace(table, trace.events, timeout)
     if answer.status == "unknown":
@@ -28,17 +29,8 @@ def validate_by_tlc(table: Table, trace: Trace, timeout: float | None = None) ->
             line=trace.start_line if index is None else trace.lines[index],
             kind=answer.kind,
         )
-    in_network = sum(map(sum, outcome.network.values()))
-    ending = Ending(
-        events=len(trace.events),
-        steps=min(step for step, _ in outcome.position.values()),
-        in_network=in_network,
-        stuck=_stuck(outcome),
-        stranded=None if in_network else _stranded(outcome),
-        last_line=trace.end_line or trace.lines[-1],
-        in_flight=trace.in_flight,
-    )
-    return conclude("tlc", ending)
+    last_line = trace.end_line or trace.lines[-1]
+    return conclude("tlc", outcome, len(trace.events), last_line, trace.in_flight, steps)
 
 
 def _interpret(table: Table, trace: Trace) -> tuple[int | None, Machine | Exception]:
@@ -60,20 +52,3 @@ def _cause(table: Table, refusal: Exception) -> str:
     if refusal.kind in ("lost-count", "counter-overflow") or refusal.other is None:
         return f"counter {name!r} at {owner!r} holds too many counts that were not waited for"
     return f"in buffer {name!r} at {owner!r} it races with {describe(table, *refusal.other)}"
-
-
-def _stuck(machine: Machine) -> bool:
-    """A post that can choose is asked about first, as its choices may be too many to list."""
-    undecided = (machine.left_to_inject(machine.next_op(c)) is None for c in machine.position)
-    return not any(undecided) and not machine.enabled()
-
-
-def _stranded(machine: Machine) -> str | None:
-    flat = Flat(machine.table)
-    numbers = {flat.counter_name(counter): counter for counter in range(len(flat.counter_keys))}
-    awaited = {}
-    for index, client in enumerate(flat.names):
-        op = machine.next_op(client) if client in machine.position else None
-        if op and op.awaited and machine.obstacle(op):
-            awaited[index] = numbers[op.awaited]
-    return first_stranded(flat, awaited)

@@ -6,7 +6,7 @@ import os
 import platform
 import shlex
 import tempfile
-from ctypes import c_bool, c_char_p, c_int, c_int64, c_void_p
+from ctypes import c_char_p, c_int, c_int64, c_void_p
 from functools import cache
 from pathlib import Path
 
@@ -22,10 +22,10 @@ _SIGNATURES: dict[str, tuple[type | None, list[type]]] = {
     "machine_free": (None, [c_void_p]),
     "machine_start": (c_int, [c_void_p]),
     "machine_apply": (c_int, [c_void_p, c_void_p]),
-    "machine_stuck": (c_bool, [c_void_p]),
-    "machine_awaited": (c_int64, [c_void_p, c_int64]),
-    "machine_steps_done": (c_int64, [c_void_p]),
-    "machine_in_network": (c_int64, [c_void_p]),
+    "machine_positions": (c_int64, [c_void_p, c_void_p]),
+    "machine_backlogs": (c_int64, [c_void_p, c_void_p]),
+    "machine_flights": (c_int64, [c_void_p, c_void_p]),
+    "machine_batches": (c_int64, [c_void_p, c_void_p]),
     "machine_detail": (ctypes.POINTER(c_int64 * 5), [c_void_p]),
     "names_index": (None, [c_void_p]),
     "scan": (c_int, [c_void_p, c_void_p, c_char_p, c_int64, c_void_p]),

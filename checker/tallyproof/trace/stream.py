@@ -14,12 +14,13 @@ from tallyproof.table import Table
 from tallyproof.table.events import Event
 from tallyproof.table.flat import ABSENT, Flat
 from tallyproof.table.kinds import ACTIONS
+from tallyproof.trace.ending import conclude
 from tallyproof.trace.library import library
 from tallyproof.trace.reader import Parser
 from tallyproof.trace.reasons import NO_MEMORY, TOO_LARGE, explain
 from tallyproof.trace.records import native_table
-from tallyproof.trace.stranded import first_stranded
-from tallyproof.trace.verdict import Ending, Validation, conclude, describe_event
+from tallyproof.trace.state import last_state
+from tallyproof.trace.verdict import Validation, describe_event
 
 
 class Stream:
@@ -45,14 +46,14 @@ class Stream:
         self.native.names_index(self.names)
 
     def validate(
-        self, text: Iterable[bytes], origin: str, timeout: float | None = None
+        self, text: Iterable[bytes], origin: str, timeout: float | None = None, steps: int = 0
     ) -> Validation:
         """Check the pieces that `reader.blocks` gives."""
         machine = self.native.machine_new(self.packed)
         if not machine:
             raise MemoryError
         try:
-            return _Pass(self, machine, Parser(origin, self.table)).run(text, timeout)
+            return _Pass(self, machine, Parser(origin, self.table)).run(text, timeout, steps)
         finally:
             self.native.machine_free(machine)
 
@@ -65,7 +66,7 @@ class _Pass:
         self._machine, self._parser = machine, parser
         self._events = self._last_line = 0
 
-    def run(self, text: Iterable[bytes], timeout: float | None) -> Validation:
+    def run(self, text: Iterable[bytes], timeout: float | None, steps: int) -> Validation:
         started = time.monotonic()
         for block in text:
             if timeout is not None and time.monotonic() - started >= timeout:
@@ -73,22 +74,9 @@ class _Pass:
             if stopped := self._block(block):
                 return stopped
         self._parser.finish(self._events)
-        in_network = self._native.machine_in_network(self._machine)
-        ending = Ending(
-            events=self._events,
-            steps=self._native.machine_steps_done(self._machine),
-            in_network=in_network,
-            stuck=self._native.machine_stuck(self._machine),
-            stranded=None if in_network else self._stranded(),
-            last_line=self._parser.end_line or self._last_line,
-            in_flight=self._parser.in_flight,
-        )
-        return conclude("stream", ending)
-
-    def _stranded(self) -> str | None:
-        flat = self._stream.flat
-        counters = (self._native.machine_awaited(self._machine, c) for c in range(len(flat.names)))
-        return first_stranded(flat, {c: n for c, n in enumerate(counters) if n != ABSENT})
+        machine = last_state(self._stream.flat, self._machine)
+        last_line = self._parser.end_line or self._last_line
+        return conclude("stream", machine, self._events, last_line, self._parser.in_flight, steps)
 
     def _block(self, block: bytes) -> Validation | None:
         """Let C take every line that it can, and the parser each one at which it stops."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from tallyproof.errors import InputError
 from tallyproof.table import Table
 from tallyproof.trace.reader import blocks, parse_trace
 from tallyproof.trace.verdict import Engine, Validation
@@ -16,15 +17,23 @@ TLC_OPERATIONS = 25_000  # in a round of the table
 
 
 def validate(
-    table: Table, path: Path, engine: Engine | None = None, timeout: float | None = None
+    table: Table,
+    path: Path,
+    engine: Engine | None = None,
+    timeout: float | None = None,
+    *,
+    steps: int = 0,
 ) -> Validation:
     """Validate a trace file, which is read once and so may be a pipe.
 
     By default TLC checks what is small enough for it, and the streaming validator the rest.
+    A trace in which some client completes fewer than `steps` steps is rejected.
     """
+    if steps < 0:
+        raise InputError(f"steps must be at least 0, not {steps}")
     text: Iterator[bytes] = blocks(path)
     if engine == "tlc":
-        return _by_tlc(table, text, path, timeout)
+        return _by_tlc(table, text, path, timeout, steps)
     notes: tuple[str, ...] = ()
     if engine is None and table.operations <= TLC_OPERATIONS:
         head, lines = [], 0
@@ -34,7 +43,7 @@ def validate(
             if lines > TLC_LINES:
                 break
         else:
-            result = _by_tlc(table, iter(head), path, timeout)
+            result = _by_tlc(table, iter(head), path, timeout, steps)
             if result.verdict != "unknown":
                 return result
             notes = (f"TLC gave no answer: {result.message}",)
@@ -42,11 +51,13 @@ def validate(
 
     from tallyproof.trace.stream import Stream
 
-    result = Stream(table).validate(text, str(path), timeout)
+    result = Stream(table).validate(text, str(path), timeout, steps)
     return msgspec.structs.replace(result, notes=notes + result.notes)
 
 
-def _by_tlc(table: Table, text: Iterator[bytes], path: Path, timeout: float | None) -> Validation:
+def _by_tlc(
+    table: Table, text: Iterator[bytes], path: Path, timeout: float | None, steps: int
+) -> Validation:
     from tallyproof.trace.by_tlc import validate_by_tlc
 
-    return validate_by_tlc(table, parse_trace(text, str(path), table), timeout)
+    return validate_by_tlc(table, parse_trace(text, str(path), table), timeout, steps)

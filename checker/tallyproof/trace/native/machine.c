@@ -171,49 +171,6 @@ Reason machine_apply(Machine *m, const Event *event)
     return reason;
 }
 
-static bool can_act(const Machine *m, const Client *client)
-{
-    const Op *op = client->current;
-    if (!op)
-        return false;
-    if (op->polls && client->held)
-        return true;
-    if (op->waits)
-        return backlog(m, op) >= op->count;
-    return client->left == NONE || m->jammed_by == NONE;
-}
-
-/* Whether no action at all is possible. */
-bool machine_stuck(const Machine *m)
-{
-    for (int64_t i = 0; i < m->program.client_count; i++)
-        if (can_act(m, &m->clients[i]))
-            return false;
-    return !network_can_move(m);
-}
-
-/* The counter that holds a client at its wait, or NONE. */
-int64_t machine_awaited(const Machine *m, int64_t client)
-{
-    const Op *op = m->clients[client].current;
-    return op && op->waits && backlog(m, op) < op->count ? op->counter : NONE;
-}
-
-/* The steps that every active client has completed. */
-int64_t machine_steps_done(const Machine *m)
-{
-    int64_t least = INT64_MAX;
-    for (int64_t i = 0; i < m->program.client_count; i++)
-        if (m->clients[i].current && m->clients[i].step < least)
-            least = m->clients[i].step;
-    return least;
-}
-
-int64_t machine_in_network(const Machine *m)
-{
-    return m->in_network;
-}
-
 const Detail *machine_detail(const Machine *m)
 {
     return &m->detail;

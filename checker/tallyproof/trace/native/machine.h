@@ -4,7 +4,7 @@
  * their way. Nothing else is remembered, so memory does not depend on the length of the trace.
  *
  * Labels are doubled: a write of step t has label 2t, and a clear of step v has 2v + 1.
- * records.py, reasons.py and stream.py mirror the enumerations and the records of integers. */
+ * records.py, reasons.py, state.py and stream.py mirror the enumerations and the records. */
 #ifndef TALLYPROOF_MACHINE_H
 #define TALLYPROOF_MACHINE_H
 
@@ -119,16 +119,20 @@ Machine *machine_new(const Program *program);
 void machine_free(Machine *m);
 Reason machine_start(Machine *m);
 Reason machine_apply(Machine *m, const Event *event);
-bool machine_stuck(const Machine *m);
-int64_t machine_awaited(const Machine *m, int64_t client);
-int64_t machine_steps_done(const Machine *m);
-int64_t machine_in_network(const Machine *m);
 const Detail *machine_detail(const Machine *m);
+
+/* state.c */
+typedef struct { int64_t client, step, op, left; } PositionRow; /* `left` is NONE until it begins */
+typedef struct { int64_t client, step, op, to, unfetched, ready; } FlightRow;
+typedef struct { int64_t client, step, op, to, count; } BatchRow;
+int64_t machine_positions(const Machine *m, PositionRow *rows);
+int64_t machine_backlogs(const Machine *m, int64_t *rows);
+int64_t machine_flights(const Machine *m, FlightRow *rows);
+int64_t machine_batches(const Machine *m, BatchRow *rows);
 
 /* network.c */
 Reason network_inject(Machine *m, const Event *event, const Op *op);
 Reason network_apply(Machine *m, const Event *event);
-bool network_can_move(const Machine *m);
 void network_free(Machine *m);
 
 /* memory.c */

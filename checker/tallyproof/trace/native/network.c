@@ -216,18 +216,6 @@ Reason network_apply(Machine *m, const Event *event)
     return reason;
 }
 
-bool network_can_move(const Machine *m)
-{
-    for (size_t i = 0; i < m->buckets && m->jammed_by == NONE; i++)
-        for (const Flight *f = m->flights[i]; f; f = f->same_hash) {
-            bool leads = f->target->lane == NONE || m->lanes[f->target->lane].first == f;
-            bool fits = f->origin->kind != TP_POST || room(m, f->to) > 0;
-            if (f->unfetched || (f->ready && leads && fits))
-                return true;
-        }
-    return false;
-}
-
 void network_free(Machine *m)
 {
     for (size_t i = 0; m->flights && i < m->buckets; i++)
