@@ -1,7 +1,10 @@
 """Which Java and which Apalache are used, and how they are started."""
 
+import zipfile
+
 import pytest
 
+from tallyproof.cli.doctor import survey
 from tallyproof.errors import ToolError
 from tallyproof.tools import apalache, java
 
@@ -67,6 +70,21 @@ def test_the_pinned_apalache_needs_a_newer_java(tmp_path, cache):
     script(cache / f"apalache-{apalache.VERSION}.jar", "")
     runtime(tmp_path / "path", "17")
     with pytest.raises(ToolError, match="Java 21 or later"):
+        apalache.run_apalache({}, "M", [])
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-40], lambda data: data.replace(b"sound", b"wound")]
+)
+def test_a_damaged_apalache_is_neither_run_nor_called_found(tmp_path, cache, damage):
+    runtime(tmp_path / "path", "21")
+    jar = script(cache / f"apalache-{apalache.VERSION}.jar", "")
+    with zipfile.ZipFile(jar, "w") as archive:
+        archive.writestr("Main.class", "sound")
+    assert next(tool for tool in survey() if tool.name == "apalache").found
+    jar.write_bytes(damage(jar.read_bytes()))
+    assert "is damaged" in next(tool for tool in survey() if tool.name == "apalache").remedy
+    with pytest.raises(ToolError, match=r"is damaged.*doctor --install apalache"):
         apalache.run_apalache({}, "M", [])
 
 

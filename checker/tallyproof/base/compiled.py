@@ -4,11 +4,15 @@ Loading numba takes longer than a small table does. A kernel may call the other 
 own module, and no others: numba's cache notices changes to that one file only.
 """
 
+import contextlib
 import sys
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
+
+from tallyproof.base.cache import checksum
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
@@ -23,7 +27,35 @@ def _compile(kernel: Callable[..., Any]) -> object:
     import numba
 
     _register_helpers(kernel.__module__)
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(kernel)
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(kernel)
+    folder = Path(compiled.stats.cache_path)
+    stored = f"{kernel.__module__.rpartition('.')[2]}.{kernel.__qualname__}-*.nb[ic]"
+    for file in folder.glob(stored):
+        _discard_unless_sealed(file)
+
+    def run(*arguments: object) -> object:
+        misses = compiled.stats.cache_misses.total()
+        try:
+            return compiled(*arguments)
+        finally:
+            if compiled.stats.cache_misses.total() > misses:
+                for file in folder.glob(stored):
+                    _seal(file)
+
+    return run
+
+
+def _seal(file: Path) -> None:
+    """Keep a checksum beside a file of numba's, which would run damaged code unawares."""
+    with contextlib.suppress(OSError):  # then it is compiled again next time
+        Path(f"{file}.sha256").write_text(checksum(file))
+
+
+def _discard_unless_sealed(file: Path) -> None:
+    with contextlib.suppress(OSError):
+        if Path(f"{file}.sha256").read_bytes() == checksum(file).encode():
+            return
+    file.unlink(missing_ok=True)
 
 
 @cache

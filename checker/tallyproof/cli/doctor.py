@@ -93,5 +93,6 @@ def _look(name: str, purpose: str, find: Callable[[], Path | str | None], remedy
 
 def _usable_apalache() -> Path | None:
     if jar := apalache.installed_apalache():
+        apalache.refuse_damaged(jar)
         apalache.find_apalache_java()
     return jar

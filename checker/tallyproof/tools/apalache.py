@@ -89,6 +89,21 @@ def find_apalache_java() -> Path:
         return find_java(_OLDEST_JAVA)
 
 
+def refuse_damaged(tool: Path) -> None:
+    """Test the jar in the cache against the checksums of its members, which Java does not."""
+    import zipfile
+
+    if tool != _cached_jar():
+        return
+    try:
+        with zipfile.ZipFile(tool) as jar:
+            intact = jar.testzip() is None
+    except Exception:  # it raises many kinds
+        intact = False
+    if not intact:
+        raise ToolError(f"{tool} is damaged: run `tallyproof doctor --install apalache`")
+
+
 def run_apalache(
     modules: Mapping[str, str],
     root: str,
@@ -104,6 +119,7 @@ def run_apalache(
             "Apalache is missing: run `tallyproof doctor --install apalache`, or set APALACHE_HOME"
         )
     java = find_apalache_java()
+    refuse_damaged(tool)
     with tempfile.TemporaryDirectory(prefix="tallyproof-apalache-") as name:
         folder = Path(name)
         options = prepare_run(folder, modules, tool)

@@ -1,12 +1,12 @@
 """Finding or fetching TLC, and running it."""
 
-import hashlib
 import os
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from tallyproof.base.cache import checksum
 from tallyproof.base.process import run_tool
 from tallyproof.errors import ToolError
 from tallyproof.resources import cache_dir
@@ -26,8 +26,7 @@ def installed_jar() -> Path | None:
             raise ToolError(f"TLA2TOOLS_JAR: {chosen} is not a file")
         return Path(chosen).resolve()
     jar = _cached_jar()
-    intact = jar.is_file() and hashlib.sha256(jar.read_bytes()).hexdigest() == JAR_SHA256
-    return jar if intact else None
+    return jar if jar.is_file() and checksum(jar) == JAR_SHA256 else None
 
 
 def find_jar() -> Path:
