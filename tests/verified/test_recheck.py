@@ -11,12 +11,13 @@ import pytest
 
 from support.certificates import unpack
 from support.litmus import FOLDER
+from tallyproof.base.deadline import alarm
 from tallyproof.check import check, check_with_certificate
 from tallyproof.errors import InputError, ToolError
 from tallyproof.load import load
 from tallyproof.prover.certificate import pack, read_frame
 from tallyproof.table.codec import digest
-from tallyproof.verified import install_checker, installed_checker, recheck
+from tallyproof.verified import Outcome, install_checker, installed_checker, recheck
 
 REUSE, BROKEN = FOLDER / "reuse.json", FOLDER / "reuse-force-first.json"
 
@@ -139,3 +140,17 @@ def test_unexpected_output_is_no_proof(stand_in, data, script):
 def test_timeout_is_no_proof(stand_in, data):
     stand_in("echo accepted; sleep 60")
     assert recheck(load(REUSE), data, timeout=0.1).status == "timeout"
+
+
+@pytest.mark.parametrize("by_alarm", [False, True])
+def test_a_timeout_in_the_checker_says_that_the_static_proof_was_found(
+    stand_in, monkeypatch, by_alarm
+):
+    """The command's alarm rings before the limit that `check` hands to the checker."""
+    stand_in("kill -ALRM $PPID; sleep 60")
+    if not by_alarm:
+        monkeypatch.setattr("tallyproof.verified.run_checker", lambda *_: Outcome("timeout"))
+    with alarm(60):
+        result = check(load(REUSE), timeout=60)
+    assert (result.verdict, result.evidence) == ("unknown", ())
+    assert "the static prover found a proof" in result.message and "--no-coq" in result.message

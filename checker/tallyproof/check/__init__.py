@@ -134,12 +134,20 @@ class Check:
 
         self.progress("running the verified checker")
         started = time.monotonic()
-        outcome = verified.run_checker(self.table, self.certificate, self.deadline.remaining())
+        try:
+            outcome = verified.run_checker(self.table, self.certificate, self.deadline.remaining())
+        except OutOfTime:
+            outcome = verified.Outcome("timeout")
         if outcome.status == "accepted":
             stats = result.stats | {"coq_seconds": round(time.monotonic() - started, 3)}
             return replace(result, evidence=("static", "coq"), stats=stats)
         if outcome.status == "timeout":
-            raise OutOfTime
+            late = out_of_time(self.timeout or 0)
+            message = (
+                f"{late.message}: the static prover found a proof, but the verified checker did "
+                "not finish with it; allow more time, or use `check --no-coq`"
+            )
+            return replace(late, message=message)
         if outcome.status == "refused":  # one of the two is wrong, and we cannot tell which
             message = f"the verified checker refused the static prover's proof: {outcome.reason}"
             return Result(verdict="unknown", message=message)
