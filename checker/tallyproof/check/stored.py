@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tallyproof.base.deadline import Deadline, OutOfTime
-from tallyproof.base.jsontext import TOO_DEEP, check_json_text
+from tallyproof.base.jsontext import TOO_DEEP, check_json_text, naming_lines
 from tallyproof.base.limits import MAX_NESTING
 from tallyproof.check import SAFE, check, out_of_time
 from tallyproof.counterexample import confirm
@@ -65,9 +65,11 @@ class _Loop(msgspec.Struct, forbid_unknown_fields=True):
 
 def replay_file(table: Table, path: Path, timeout: float | None = None) -> Result:
     """Replay a saved counterexample on `table`: violated if it still is one, or else unknown."""
-    with blaming(f"{path}: not a counterexample", msgspec.DecodeError):
-        saved = msgspec.json.decode(check_json_text(read_input(path), str(path)), type=_Saved)
-    moves = _decode_moves(saved.trace, f"{path}: trace", 0)
+    text = check_json_text(read_input(path), str(path))
+    with naming_lines(text, str(path)):
+        with blaming(f"{path}: not a counterexample", msgspec.DecodeError):
+            saved = msgspec.json.decode(text, type=_Saved)
+        moves = _decode_moves(saved.trace, f"{path}: trace", 0)
     try:
         result, found = confirm(table, moves, deadline=Deadline(timeout)), digest(table)
     except OutOfTime:

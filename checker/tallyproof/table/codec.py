@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from tallyproof.base.jsontext import TOO_DEEP, check_json_text, nesting
+from tallyproof.base.jsontext import TOO_DEEP, check_json_text, naming_lines, nesting
 from tallyproof.base.limits import MAX_NESTING
 from tallyproof.errors import InputError
 from tallyproof.table.ops import Op
@@ -22,6 +22,11 @@ class _Clients(msgspec.Struct):
 def parse_table(text: bytes, origin: str = "table") -> Table:
     """Decode a table's JSON, sharing equal steps. `origin` names it in errors."""
     text = check_json_text(text, origin)
+    with naming_lines(text, origin):
+        return _parse_table(text, origin)
+
+
+def _parse_table(text: bytes, origin: str) -> Table:
     try:
         document = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
         _check_format(document, origin)
