@@ -76,12 +76,21 @@ def test_both_timelines_show_the_same_round(capsys, tmp_path):
     ("text", "values"),
     [
         ("k=1,2, 4", ["1", "2", "4"]),
+        ("k=1..4", ["1", "2", "3", "4"]),
+        ("k=-1 .. 1, 8,3..3", ["-1", "0", "1", "8", "3"]),
+        ('k="1..2",../1.pdb,..,1.5', ['"1..2"', "../1.pdb", "..", "1.5"]),
         ("k=[8, 8, 8],4x4x4", ["[8, 8, 8]", "4x4x4"]),
         ("""k="a,b",it's,c=d""", ['"a,b"', "it's", "c=d"]),
     ],
 )
 def test_sweep_values(text, values):
     assert parse_sweep(text) == ("k", values)
+
+
+@pytest.mark.parametrize("values", ["4..1", "1..", "..4", "0.5..2", "1..9..2", "0..999999999999"])
+def test_a_malformed_range(values):
+    with pytest.raises(InputError, match=r"--sweep k=.*: a range "):
+        parse_sweep(f"k={values}")
 
 
 @pytest.mark.parametrize("text", ["", "k", "k=", "=1", "k=1,,2", "k=[1,2", 'k="1'])

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ from tallyproof.table import Table
 
 Row = dict[str, Any]
 WORST_FIRST: tuple[Verdict, ...] = ("error", "violated", "unknown", "proved")
+MOST_IN_RANGE = 10_000
 PLOT_FORMATS = (".svg", ".png", ".pdf")
 VERDICT_COLOURS = {"proved": "#1a7f4b", "violated": "#b3261e", "unknown": "#9a6700"}
 
@@ -39,7 +41,8 @@ def _cell(value: object) -> object:
 
 
 def parse_sweep(text: str) -> tuple[str, list[str]]:
-    """Split KEY=A,B,C. A comma inside brackets or quotes belongs to its value."""
+    """Split KEY=A,B,C. A comma inside brackets or quotes belongs to its value, and a value such
+    as 1..4 stands for the whole numbers from one to the other."""
     key, equals, rest = text.partition("=")
     values, depth, quote = [""], 0, ""
     for char in rest:
@@ -55,8 +58,24 @@ def parse_sweep(text: str) -> tuple[str, list[str]]:
         values[-1] += char
     values = [value.strip() for value in values]
     if not (equals and key.strip() and all(values)) or depth or quote:
-        raise InputError(f"--sweep {text}: expected KEY=A,B,C, such as torus=4x4x4,8x8x8")
-    return key.strip(), values
+        raise InputError(
+            f"--sweep {text}: expected KEY=A,B,C, such as torus=4x4x4,8x8x8 or depth=1..4"
+        )
+    return key.strip(), [each for value in values for each in _spread(value, text)]
+
+
+def _spread(value: str, option: str) -> list[str]:
+    if not (".." in value and re.fullmatch(r"[-+. ]*\d[-+.\d ]*", value)):
+        return [value]
+    ends = re.fullmatch(r"([-+]?\d{1,18}) *\.\. *([-+]?\d{1,18})", value)
+    numbers = range(int(ends[1]), int(ends[2]) + 1) if ends else range(0)
+    if not numbers:
+        raise InputError(
+            f"--sweep {option}: a range is two whole numbers, the lower first, such as 1..4"
+        )
+    if len(numbers) > MOST_IN_RANGE:
+        raise InputError(f"--sweep {option}: a range has at most {MOST_IN_RANGE:,} values")
+    return list(map(str, numbers))
 
 
 def run_sweep(

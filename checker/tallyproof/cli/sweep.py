@@ -15,7 +15,11 @@ from tallyproof.table import Table
 
 SweepOption = Annotated[
     str | None,
-    typer.Option("--sweep", metavar="KEY=A,B,C", help="Repeat for each value of a parameter."),
+    typer.Option(
+        "--sweep",
+        metavar="KEY=A,B,C",
+        help="Repeat for each value of a parameter; 1..4 is 1,2,3,4.",
+    ),
 ]
 SweepOut = Annotated[
     list[Path] | None,
