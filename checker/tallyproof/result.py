@@ -25,6 +25,7 @@ class Link(msgspec.Struct, frozen=True, omit_defaults=True):
     after: tuple[int, ...] = ()  # the earlier links that this one follows from
     node: tuple[int, ...] | None = None
     line: str | None = None
+    caller: str | None = None  # the model's line that led to `line` from another file
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True):

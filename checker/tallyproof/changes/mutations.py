@@ -14,6 +14,7 @@ from tallyproof.table import Client, Op, Table, op_name
 from tallyproof.table.alike import client_kinds, family
 from tallyproof.table.edit import edit_clients, edit_ops
 from tallyproof.table.effects import Effects, Place, all_effects, effects
+from tallyproof.table.origins import origin_of
 from tallyproof.table.schema import Membership
 
 Sort = Literal["wait", "order", "poll", "fifo", "counters", "buffers"]
@@ -39,7 +40,7 @@ def mutations(table: Table, merge: Collection[Merge] = ()) -> list[Mutation]:
     table = edit_clients(table, _with_lines)
     groups: dict[tuple[Sort, str], dict[str, None]] = defaultdict(dict)
     for op in all_effects(table):
-        line = op.op.line or ""
+        line = origin_of(op.op.line).line or ""
         if op.awaited:
             groups["wait", line][family(op.awaited[1])] = None
         if op.ordered:
@@ -78,7 +79,9 @@ def _with_lines(name: str, client: Client) -> Client:
 
 def _on(line: str, counters: str | None = None) -> Chosen:
     """The operations of a line, or those of them that name one family of `counters`."""
-    return lambda op: op.op.line == line and counters in (None, family(op.tally or ""))
+    return lambda op: (
+        origin_of(op.op.line).line == line and counters in (None, family(op.tally or ""))
+    )
 
 
 def _listed(names: list[str]) -> str:

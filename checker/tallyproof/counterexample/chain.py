@@ -7,6 +7,7 @@ from tallyproof.base.text import plural
 from tallyproof.counterexample.replay import PassedWait, Replay
 from tallyproof.machine.interpreter import Copy, Instance, Violation
 from tallyproof.result import Link
+from tallyproof.table.origins import origin_of
 from tallyproof.table.words import describe_op
 
 MAX_HOPS = 4
@@ -38,7 +39,9 @@ class _Chain:
         to = to if op.injects else None
         text = describe_op(op, to) + (f": {remark}" if remark else "")
         node = self.replay.table.clients[client].node
-        self.links.append(Link(client, step, index, text, role, to, after, node, op.op.line))
+        self.links.append(
+            Link(client, step, index, text, role, to, after, node, *origin_of(op.op.line))
+        )
         return (len(self.links) - 1,)
 
     def add_hops(self, hops: list[Hop]) -> tuple[int, ...]:

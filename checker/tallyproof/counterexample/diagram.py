@@ -55,7 +55,8 @@ def space_time(result: Result) -> Digraph:
 
 def _text(number: int, link: Link) -> str:
     heading = f"{number + 1}. {MARKS[link.role]}step {link.step}, {link.line or f'op {link.op}'}"
-    return label(heading, *wrap(link.text, TEXT_WIDTH, max_lines=4, placeholder=" …"))
+    caller = [f"called from {link.caller}"] if link.caller else []
+    return label(heading, *caller, *wrap(link.text, TEXT_WIDTH, max_lines=4, placeholder=" …"))
 
 
 def write_diagram(result: Result, path: Path) -> None:

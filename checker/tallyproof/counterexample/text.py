@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tallyproof.base.text import printable
 from tallyproof.result import Link, Result
+from tallyproof.table.origins import Origin
 
 MARKS = {"cause": "", "late": "LATE", "violation": "FAILS", "stuck": "STUCK"}
 
@@ -30,7 +31,7 @@ def format_chain(chain: Sequence[Link]) -> list[str]:
 
 
 def _format_link(number: int, link: Link) -> list[str]:
-    where = [f"step {link.step}", link.line or f"op {link.op}"]
+    where = [f"step {link.step}", str(Origin(link.line, link.caller)) or f"op {link.op}"]
     if link.node is not None:
         where.insert(0, f"node ({','.join(map(str, link.node))})")
     return [

@@ -10,6 +10,7 @@ from tallyproof.layout.uniform import round_up
 from tallyproof.table.bindings import Binding, bind, uncovered
 from tallyproof.table.effects import Effects
 from tallyproof.table.ops import Hooked, op_name
+from tallyproof.table.origins import origin_of
 from tallyproof.table.phases import phases_in
 from tallyproof.table.words import subject
 
@@ -58,9 +59,8 @@ class Operations:
             op, keys = ops[position], ops[position].op
             assert isinstance(keys, Hooked)
             if cause := _unfit(op, keys, binding):
-                raise InputError(
-                    f"{where}, op {position}{f' ({keys.line})' if keys.line else ''}: {cause}"
-                )
+                source = f" ({origin_of(keys.line)})" if keys.line else ""
+                raise InputError(f"{where}, op {position}{source}: {cause}")
             if keys.hook is None:
                 continue
             outputs = []

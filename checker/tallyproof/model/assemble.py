@@ -10,6 +10,7 @@ from tallyproof.model.model import ModelError
 from tallyproof.model.program import DerivedWait, Program
 from tallyproof.model.steps import When, partition
 from tallyproof.table import Client, Op, Wait
+from tallyproof.table.origins import origin_of
 from tallyproof.table.phases import phases_in
 
 Counts = tuple[tuple[int, int], ...]  # (steps as a mask, count in each of them)
@@ -57,8 +58,8 @@ class _Round:
             key = wait.at, wait.counter
             if derived.get(key, 0) & self._mask(when):
                 raise ModelError(
-                    f"{wait.line}: {program.name} waits twice in one step for all that is sent to "
-                    f"{wait.counter!r}; state the counts"
+                    f"{origin_of(wait.line)}: {program.name} waits twice in one step for all "
+                    f"that is sent to {wait.counter!r}; state the counts"
                 )
             derived[key] = derived.get(key, 0) | self._mask(when)
             runs += [(mask, [replace(wait, count=n)]) for mask, n in self._derive(run, when)]
@@ -76,14 +77,15 @@ class _Round:
         arrivals = owner.arrivals.get(wait.counter)
         if arrivals is None:
             raise ModelError(
-                f"{wait.line}: nothing is sent to counter {wait.counter!r} of {owner.name}; "
-                f"{choices(wait.counter, owner.arrivals)}"
+                f"{origin_of(wait.line)}: nothing is sent to counter {wait.counter!r} of "
+                f"{owner.name}; {choices(wait.counter, owner.arrivals)}"
             )
         counts = self._counts(tuple(arrivals.items()), when, lag % self._period)
         if not counts and when.mask:
             raise ModelError(
-                f"{wait.line}: nothing is sent to counter {wait.counter!r} of {owner.name} in the "
-                "steps of this wait; use `ago` to wait for an earlier step's packets"
+                f"{origin_of(wait.line)}: nothing is sent to counter {wait.counter!r} of "
+                f"{owner.name} in the steps of this wait; use `ago` to wait for an earlier "
+                "step's packets"
             )
         credit = 0
         if lag:  # the first waits are for steps that never ran
@@ -91,7 +93,7 @@ class _Round:
             for mask, count in counts:
                 credit += count * (rounds * mask.bit_count() + (mask % (1 << rest)).bit_count())
         if credit > MAX_COUNT or any(count > MAX_COUNT for _, count in counts):
-            raise ModelError(f"{wait.line}: the count for {wait.counter!r} is over 2^53")
+            raise ModelError(f"{origin_of(wait.line)}: the count for {wait.counter!r} is over 2^53")
         if credit:
             owner.start.setdefault(wait.counter, credit)
         return counts
@@ -126,6 +128,6 @@ class _Round:
             for op in run if isinstance(run, list) else ():
                 if type(op) is Wait and derived.get((op.at, op.counter), 0) & self._mask(when):
                     raise ModelError(
-                        f"{op.line}: {program.name} also waits in this step for all that is sent "
-                        f"to {op.counter!r}; state both counts"
+                        f"{origin_of(op.line)}: {program.name} also waits in this step for all "
+                        f"that is sent to {op.counter!r}; state both counts"
                     )

@@ -16,6 +16,7 @@ from tallyproof.model.node import Node, Nodes
 from tallyproof.model.parameters import resolve
 from tallyproof.model.source import Lines, running
 from tallyproof.table import Assumption, Client, Hardware, Table
+from tallyproof.table.origins import origin_of
 
 _SAMPLE = 4  # the nodes after which the size of the whole table is estimated
 
@@ -87,12 +88,14 @@ def _run(protocol: Callable[[Node, Any], object], plan: Any, machine: Nodes) -> 
         if len(sizes) == _SAMPLE:
             check_size(*(min(column) * machine.torus.size for column in zip(*sizes, strict=True)))
     for line in machine.calendar.unopened.values():
-        raise ModelError(f"{line}: `every` and `during` do nothing outside a `with` statement")
+        raise ModelError(
+            f"{origin_of(line)}: `every` and `during` do nothing outside a `with` statement"
+        )
     for program in machine.mentioned:
         if program.unit is None:
             roles = {other.role for other in machine.declared if other.node == program.node}
             raise ModelError(
-                f"{program.line}: no node declares client {program.name}; "
+                f"{origin_of(program.line)}: no node declares client {program.name}; "
                 f"{choices(program.role, roles)}"
             )
     return assemble(machine.declared, machine.calendar.period)

@@ -9,13 +9,15 @@ from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import FileFinder, SourceFileLoader
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FrameType, ModuleType
 
 from tallyproof.errors import InputError, TallyproofError
 from tallyproof.model.model import ModelError
 from tallyproof.resources import bundled
+from tallyproof.table.origins import Origin, line_for
 
 RELEASED_LINES = Path(__file__).with_name("released_lines.toml")
+_BUILDER = str(Path(__file__).with_name("build.py"))  # calls the protocol
 _PARENT = "_tallyproof_models"  # the package that stands for the folder above the protocol's
 _PACKAGE = f"{_PARENT}._here"
 
@@ -25,21 +27,50 @@ class Lines:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._known: dict[tuple[int, int], str] = {}
+        self._known: dict[tuple[int, ...], str] = {}
         self._codes: list[CodeType] = []  # kept alive, as their ids are keys
+        self._is_own = cache(lambda file: _is_own(Path(file), folder))
 
     def of_caller(self) -> str:
-        """The line that called the function that asks."""
+        """The line that called the function that asks. `origin_of` tells more of it."""
         frame = sys._getframe(2)
-        key = id(frame.f_code), frame.f_lasti
+        outer = self._caller_of(frame)
+        key: tuple[int, ...] = id(frame.f_code), frame.f_lasti
+        if outer is not None:
+            key += id(outer.f_code), outer.f_lasti
         line = self._known.get(key)
         if line is None:
-            self._codes.append(frame.f_code)
-            file = Path(frame.f_code.co_filename)
-            name = file.relative_to(self._folder) if self._folder in file.parents else file.name
-            number = _released_numbers(file).get(frame.f_lineno, frame.f_lineno)
-            line = self._known[key] = sys.intern(f"{Path(name).as_posix()}:{number}")
+            frames = [frame] if outer is None else [frame, outer]
+            self._codes += [each.f_code for each in frames]
+            origin = Origin(*(f"{self._name(each)}:{each.f_lineno}" for each in frames))
+            released = _released_numbers(Path(frame.f_code.co_filename))
+            number = released.get(frame.f_lineno, frame.f_lineno)
+            line = self._known[key] = line_for(self._name(frame), number, origin)
         return line
+
+    def _caller_of(self, helper: FrameType) -> FrameType | None:
+        """The innermost frame around `helper` that is in another file, and the model's own."""
+        inner, frame = helper.f_code.co_filename, helper.f_back
+        while frame is not None and (file := frame.f_code.co_filename) != _BUILDER:
+            if file != inner and self._is_own(file):
+                return frame
+            frame = frame.f_back
+        return None
+
+    def _name(self, frame: FrameType) -> str:
+        file = Path(frame.f_code.co_filename)
+        inside = self._folder in file.parents
+        return file.relative_to(self._folder).as_posix() if inside else file.name
+
+
+def _is_own(file: Path, folder: Path) -> bool:
+    """Whether `file` is part of the model in `folder`, and not of a package installed there."""
+    ours = Path(__file__).resolve().parents[1]
+    return (
+        folder in file.parents
+        and (ours not in file.parents or ours in folder.parents)
+        and "site-packages" not in file.relative_to(folder).parts
+    )
 
 
 @cache
@@ -113,13 +144,10 @@ def _describe(error: BaseException, protocol: Path) -> str:
     if isinstance(error, SyntaxError) and error.filename:
         places.append((Path(error.filename), error.lineno))
         cause = error.msg
-    ours = Path(__file__).resolve().parents[1]
     own = [
         f"{protocol.parent / file.relative_to(folder)}:{line}"
         for file, line in places
-        if folder in file.parents
-        and ours not in file.parents
-        and "site-packages" not in file.relative_to(folder).parts
+        if _is_own(file, folder)
     ]
     place = own[-1] if own else protocol
     return f"{place}: {type(error).__name__}{': ' if cause else ''}{cause}"

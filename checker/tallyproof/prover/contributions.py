@@ -16,6 +16,7 @@ from tallyproof.result import Link, Result
 from tallyproof.table import Table
 from tallyproof.table.bindings import UNBOUND, bind
 from tallyproof.table.effects import Place
+from tallyproof.table.origins import is_from_model, origin_of
 from tallyproof.table.schema import Membership
 from tallyproof.table.words import describe_op
 
@@ -68,27 +69,34 @@ def find_collectives(table: Table) -> list[Collective]:
     groups: dict[tuple[int, str], dict[str, Membership]] = defaultdict(dict)
     for client, its in table.clients.items():
         for member in its.collectives:
-            where = f"clients.{client}.collectives ({member.name})"
+            where = _where(client, member)
             if not member.steps or max(member.steps) >= table.period:
                 raise InputError(f"{where}: `steps` must name steps of the round")
             for step in member.steps:
                 if groups[step, member.name].setdefault(client, member) is not member:
                     raise InputError(f"{where}: takes part twice in step {step}")
-    for (step, name), members in groups.items():
+    for (step, _), members in groups.items():
+        where = _where(*next(iter(members.items())))
         if len({member.personalised for member in members.values()}) > 1:
-            raise InputError(f"collective {name!r}: only some members say that it is personalised")
+            raise InputError(f"{where}: only some members say that it is personalised")
         if all(m.input is None for m in members.values()) or all(
             m.output is None for m in members.values()
         ):
-            raise InputError(f"collective {name!r}: needs an input and an output in step {step}")
+            raise InputError(f"{where}: needs an input and an output in step {step}")
         for client, member in members.items():
             for other in member.expects or ():
                 if other not in members or members[other].input is None:
                     raise InputError(
-                        f"clients.{client}.collectives ({name}): expects {other!r}, which "
+                        f"{_where(client, member)}: expects {other!r}, which "
                         f"contributes nothing in step {step}"
                     )
     return [Collective(name, step, members) for (step, name), members in sorted(groups.items())]
+
+
+def _where(client: str, member: Membership) -> str:
+    if is_from_model(member.line):
+        return f"{origin_of(member.line)} ({client} in collective {member.name})"
+    return f"clients.{client}.collectives ({member.name})"
 
 
 def wrong_result(table: Table, collectives: list[Collective], deadline: Deadline) -> Result | None:
@@ -275,7 +283,7 @@ class _Flow:
                     "violation" if last else "cause",
                     to,
                     node=self.wiring.table.clients[site.op.client].node,
-                    line=site.op.op.line,
+                    **origin_of(site.op.op.line)._asdict(),
                 )
             )
         return Result(

@@ -14,6 +14,7 @@ from tallyproof.report.guards import Guards, Hop
 from tallyproof.table import Table
 from tallyproof.table.alike import client_kinds, family
 from tallyproof.table.flat import MESSAGE, ZEROS, Flat
+from tallyproof.table.origins import origin_of
 
 MOST_CASES = 240  # each costs a run of the whole machine
 MOST_ROUNDS = 16  # a longer lag is not followed
@@ -164,7 +165,7 @@ class _Explainer:
     def _access(self, op: int, round_: int, verb: str) -> Access:
         client, step, _ = self.flat.locate(op, round_)
         verb = "clears" if self.flat.ops.sort[op] == ZEROS else verb
-        return Access(client, step, verb, self.flat.op(op).line)
+        return Access(client, step, verb, origin_of(self.flat.op(op).line).line)
 
 
 def _sentence(reuse: Reuse) -> str:

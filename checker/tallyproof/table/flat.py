@@ -16,6 +16,7 @@ import numpy as np
 from tallyproof.base.arrays import Array, expand, group_starts, number_keys, offsets
 from tallyproof.table.effects import Block, Effects, Sort, effects
 from tallyproof.table.ops import Op, op_name
+from tallyproof.table.origins import is_from_model, origin_of
 from tallyproof.table.schema import Table
 
 ABSENT = -1
@@ -170,9 +171,11 @@ class Flat:
         return effects(self.op(op), self.names[self.ops.client[op]])
 
     def describe(self, op: int) -> str:
-        """Where an operation stands, in the table and in its model."""
+        """Where an operation stands, in its model, or else in the table's JSON."""
         client, step, index = self.locate(op)
-        source = f", {self.op(op).line}" if self.op(op).line else ""
+        if is_from_model(line := self.op(op).line):
+            return f"{origin_of(line)} ({op_name(self.op(op))} by {client} in step {step})"
+        source = f", {line}" if line else ""
         return f"clients.{client}.steps[{step}][{index}] ({op_name(self.op(op))}{source})"
 
     def buffer_name(self, buffer: int) -> tuple[str, str]:

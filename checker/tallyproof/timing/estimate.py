@@ -9,6 +9,7 @@ import msgspec
 
 from tallyproof.table import Table
 from tallyproof.table.alike import family
+from tallyproof.table.origins import origin_of
 from tallyproof.table.words import subject
 from tallyproof.timing.machine_file import MachineFile, Parameter, machine_for, matches_any
 from tallyproof.timing.simulation import Activity, Simulation, Span
@@ -130,7 +131,7 @@ def _stretches(run: Simulation) -> Iterator[Stretch]:
             subject=name,
             client=client,
             step=step,
-            line=run.op(spans[0].instance).op.line,
+            line=origin_of(run.op(spans[0].instance).op.line).line,
         )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from tallyproof import __version__
 from tallyproof.table import Client
+from tallyproof.table.origins import origin_of
 from tallyproof.timing.estimate import CAVEAT
 from tallyproof.timing.simulation import Activity, Simulation, activity, describe
 
@@ -94,7 +95,11 @@ def _trace_events(run: Simulation, shown: list[Slice]) -> Iterator[dict[str, Any
             "cat": kind,
             "ts": begin / 1000,
             "dur": (end - begin) / 1000,
-            "args": {"client": op.client, "step": run.step(instance), "line": op.op.line},
+            "args": {
+                "client": op.client,
+                "step": run.step(instance),
+                "line": origin_of(op.op.line).line,
+            },
         }
 
     yield name("process", 1, 1, "estimate, not a proof")

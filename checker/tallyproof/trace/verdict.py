@@ -7,6 +7,7 @@ import msgspec
 from tallyproof.result import Kind
 from tallyproof.table import Table
 from tallyproof.table.events import Event
+from tallyproof.table.origins import origin_of
 
 Engine = Literal["tlc", "stream"]
 
@@ -34,7 +35,8 @@ def describe(table: Table, client: str, step: int, index: int) -> str:
     text = f"op {index} of {client!r} in step {step}"
     steps = table.clients[client].steps if client in table.clients else []
     ops = steps[step % len(steps)] if steps else []
-    return f"{text} ({ops[index].line})" if index < len(ops) and ops[index].line else text
+    line = ops[index].line if index < len(ops) else None
+    return f"{text} ({origin_of(line)})" if line else text
 
 
 def describe_event(table: Table, event: Event) -> str:

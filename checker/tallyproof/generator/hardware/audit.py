@@ -12,6 +12,7 @@ from tallyproof.generator.lowering import NONE
 from tallyproof.table import Hardware, Table, op_name
 from tallyproof.table.effects import Effects, effects
 from tallyproof.table.kinds import OPERATIONS
+from tallyproof.table.origins import origin_of
 from tallyproof.table.phases import distinct_steps, phases_in
 from tallyproof.table.torus import Node, torus_of
 
@@ -149,7 +150,7 @@ class _Audit:
 
     def _check_op(self, op: Effects, row: int) -> None:
         def fail(cause: str) -> NoReturn:
-            self._fail(op.client, cause + (f" ({op.op.line})" if op.op.line else ""))
+            self._fail(op.client, cause + (f" ({origin_of(op.op.line)})" if op.op.line else ""))
 
         kind, *figures, buffer, counter, pattern, first, count = self._rows["ops"][row]
         buffers, counters = self._places["buffers"], self._places["counters"]
