@@ -2,8 +2,11 @@
 
 import shutil
 
+import pytest
+
 from support.command import ROOT, tallyproof, tallyproof_json
 from support.litmus import FOLDER
+from support.models import write_model
 from tallyproof.changes.diff import diff
 from tallyproof.load import load
 
@@ -68,4 +71,43 @@ def test_other_partners_are_not_called_the_same():
     model = ROOT / "models/desmond/dhfr.toml"
     arguments = "diff", model, model, "--set", "torus=2x2"
     assert "The tables are the same" in tallyproof(*arguments).stdout
-    assert "The tables differ" in tallyproof(*arguments, "--set-new=hazard=wrong-partner").stdout
+    assert "partners changed" in tallyproof(*arguments, "--set-new=hazard=wrong-partner").stdout
+
+
+def ring_changes(folder, body, *settings):
+    model = write_model(folder, body, "[parameters]\ntorus = 5\nk = 1")
+    return diff(load(model), load(model, settings), certify=False).changes
+
+
+@pytest.mark.parametrize(
+    ("statement", "old", "new"),
+    [
+        ('a.send(node.at(p.k)["a"], counter="n")', [["a@1"]], [["a@2"]]),
+        ('a.send([a, node.at(p.k)["a"]], counter="n")', [["a@0", "a@1"]], [["a@0", "a@2"]]),
+        ('a.read(node.at(p.k)["a"]["x"])', [["a@1"]], [["a@2"]]),
+        ('a.send(a, source=node.at(p.k)["a"]["x"])', [["a@0", "a@1"]], [["a@0", "a@2"]]),
+        (
+            "for t in 0, 1:\n with node.every(2, t + p.k):\n  a.send(node.at(1 + t)['a'])",
+            [["a@2"], ["a@1"]],
+            [["a@1"], ["a@2"]],
+        ),
+    ],
+)
+def test_the_line_whose_partners_changed_is_named(statement, old, new, tmp_path):
+    (change,) = ring_changes(tmp_path, f'a.write("x")\n{statement}', "k=2")
+    assert change.new.line == f"proto.py:{3 + len(statement.splitlines())}"
+    assert (change.partners.clients, change.partners.client) == (5, "a@0")
+    assert [[*map(list, side)] for side in (change.partners.old, change.partners.new)] == [old, new]
+
+
+def test_partners_are_the_same_in_another_order_and_not_compared_on_another_torus(tmp_path):
+    body = 'for hop in [1, -1][::p.k]: a.send(node.at(hop)["a"])'
+    assert ring_changes(tmp_path, body, "k=-1") == []
+    assert [change.partners for change in ring_changes(tmp_path, body, "torus=6")] == [None]
+
+
+def test_like_lines_that_moved_onto_each_other_keep_their_partners(tmp_path):
+    body = 'a.send(node.at(1)["a"])\na.send(node.at(2)["a"])'
+    toml = "[parameters]\ntorus = 5"
+    old, new = (load(write_model(tmp_path, top + body, toml)) for top in ("", "pass\n"))
+    assert diff(old, new, certify=False).changes == []

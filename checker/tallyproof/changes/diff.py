@@ -3,20 +3,20 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import msgspec
 
 from tallyproof.base.jobs import run_jobs
 from tallyproof.changes.mutate import PARALLEL_FROM
-from tallyproof.changes.summary import Item, Summary, Topic, summarise
+from tallyproof.changes.summary import Item, Partners, Summary, Topic, summarise
 from tallyproof.changes.traffic import traffic
 from tallyproof.check import check
 from tallyproof.result import Result
 from tallyproof.table import Table
 from tallyproof.table.rules import checked_flat
 
-_Examined = tuple[Result, Summary, dict[str, float]]
+_Examined = tuple[Result, Summary, dict[Item, Partners], dict[str, float]]
 
 
 class Side(msgspec.Struct, frozen=True):
@@ -25,6 +25,17 @@ class Side(msgspec.Struct, frozen=True):
     line: str
     what: str
     figures: dict[str, float]
+    caller: str | None = None
+
+
+class NewPartners(msgspec.Struct, frozen=True):
+    """How many clients name other clients in an operation than they did, and one of them. `old` and
+    `new` are those that it names in a step; if they vary from step to step, each set in turn."""
+
+    clients: int
+    client: str
+    old: tuple[tuple[str, ...], ...]
+    new: tuple[tuple[str, ...], ...]
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -33,6 +44,7 @@ class Change(msgspec.Struct, frozen=True):
     topic: Topic
     old: Side | None
     new: Side | None
+    partners: NewPartners | None = None
 
 
 class Difference(msgspec.Struct, frozen=True, kw_only=True):
@@ -58,21 +70,21 @@ def diff(
         for side, table in (("old", old), ("new", new))
     }
     done = run_jobs(jobs, min(old.operations, new.operations) > PARALLEL_FROM, progress)
-    results, summaries, totals = zip(*done.values(), strict=True)
+    results, summaries, partners, totals = zip(*done.values(), strict=True)
     before, after = _settings(old), _settings(new)
     return Difference(
         old=results[0],
         new=results[1],
         settings={k: (v, after[k]) for k, v in before.items() if k in after and v != after[k]},
         totals={key: (totals[0].get(key), totals[1].get(key)) for key in totals[0] | totals[1]},
-        changes=_changes(*summaries),
+        changes=_changes(*map(_entries, summaries, partners, [_comparable(old, new)] * 2)),
     )
 
 
 def _examine(table: Table, certify: bool, timeout: float | None) -> _Examined:
     result = check(table, certify=certify, timeout=timeout).without_trace()
-    summary = summarise(table)
-    return result, summary, _totals(table, summary)
+    summary, partners = summarise(table)
+    return result, summary, partners, _totals(table, summary)
 
 
 def _settings(table: Table) -> dict[str, object]:
@@ -90,35 +102,72 @@ def _totals(table: Table, summary: Summary) -> dict[str, float]:
     return totals
 
 
-def _changes(old: Summary, new: Summary) -> list[Change]:
+class _Entry(NamedTuple):
+    item: Item
+    figures: tuple[tuple[str, float], ...]
+    partners: tuple[tuple[str, tuple[tuple[str, ...], ...]], ...]
+
+    def side(self) -> Side:
+        line, caller = self.item.origin
+        return Side(line or "", self.item.what, dict(self.figures), caller)
+
+
+def _comparable(old: Table, new: Table) -> set[str]:
+    """The clients whose partners are compared. On another torus, those of most lines differ."""
+    tori = {table.hardware.torus for table in (old, new) if table.hardware}
+    return old.clients.keys() & new.clients.keys() if len(tori) < 2 else set()
+
+
+def _entries(summary: Summary, partners: dict[Item, Partners], clients: set[str]) -> list[_Entry]:
+    return [
+        _Entry(
+            item,
+            tuple(figures.items()),
+            tuple(sorted(pair for pair in partners.get(item, {}).items() if pair[0] in clients)),
+        )
+        for item, figures in summary.items()
+    ]
+
+
+def _changes(old: list[_Entry], new: list[_Entry]) -> list[Change]:
     """Pair the items, most alike first, so that a line that has only moved is no change."""
-    old, new = dict(old), dict(new)
-    likenesses: list[Callable[[Item, dict[str, float]], Hashable]] = [
-        lambda item, figures: (item, tuple(figures.items())),
-        lambda item, figures: (item.topic, item.what, tuple(figures.items())),
-        lambda item, _: item,
-        lambda item, _: (item.topic, item.what),
-        lambda item, _: _same_statement(item),
+    likenesses: list[Callable[[_Entry], Hashable]] = [
+        lambda it: it,
+        lambda it: (it.item.topic, it.item.what, it.figures, it.partners),
+        lambda it: (it.item, it.figures),
+        lambda it: (it.item.topic, it.item.what, it.figures),
+        lambda it: it.item,
+        lambda it: (it.item.topic, it.item.what),
+        lambda it: _same_statement(it.item),
     ]
     changes = []
+    removed, added = ({entry.item: entry for entry in entries} for entries in (old, new))
     for likeness in likenesses:
         candidates: dict[Hashable, list[Item]] = defaultdict(list)
-        for item, figures in new.items():
-            candidates[likeness(item, figures)].append(item)
-        for item, figures in list(old.items()):
-            if matches := candidates[likeness(item, figures)]:
-                match = matches.pop(0)
-                before, after = Side(*item[1:], old.pop(item)), Side(*match[1:], new.pop(match))
-                if (before.what, before.figures) != (after.what, after.figures):
-                    changes.append(Change(item.topic, before, after))
-    changes += [Change(item.topic, Side(*item[1:], figures), None) for item, figures in old.items()]
-    changes += [Change(item.topic, None, Side(*item[1:], figures)) for item, figures in new.items()]
+        for item, entry in added.items():
+            candidates[likeness(entry)].append(item)
+        for item, entry in list(removed.items()):
+            if matches := candidates[likeness(entry)]:
+                match = added.pop(matches.pop(0))
+                before, after = removed.pop(item).side(), match.side()
+                partners = _new_partners(dict(entry.partners), dict(match.partners))
+                if partners or (before.what, before.figures) != (after.what, after.figures):
+                    changes.append(Change(item.topic, before, after, partners))
+    changes += [Change(item.topic, entry.side(), None) for item, entry in removed.items()]
+    changes += [Change(item.topic, None, entry.side()) for item, entry in added.items()]
     return sorted(changes, key=_reading_order)
+
+
+def _new_partners(old: Partners, new: Partners) -> NewPartners | None:
+    changed = [client for client in old | new if old.get(client) != new.get(client)]
+    if not changed:
+        return None
+    return NewPartners(len(changed), changed[0], old.get(changed[0], ()), new.get(changed[0], ()))
 
 
 def _same_statement(item: Item) -> Hashable:
     """An operation of one kind on one line is the same statement, with other arguments."""
-    return (item.line, *item.what.split()[:2]) if item.topic == "operations" else item
+    return (item.origin, *item.what.split()[:2]) if item.topic == "operations" else item
 
 
 def _reading_order(change: Change) -> tuple[int, str, int]:

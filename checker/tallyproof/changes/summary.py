@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from tallyproof.layout.memory import Layout
-from tallyproof.table import Compute, Table, op_name
+from tallyproof.table import Client, Compute, Table, op_name
 from tallyproof.table.alike import client_kinds, family
 from tallyproof.table.effects import Effects, Place, all_effects, effects
+from tallyproof.table.origins import Origin, origin_of
 
 Topic = Literal["operations", "counters", "memory", "orderings"]
 
@@ -16,22 +17,27 @@ class Item(NamedTuple):
     """Something that a table has, in words that hold for every node."""
 
     topic: Topic
-    line: str
+    origin: Origin
     what: str
 
 
 Summary = dict[Item, dict[str, float]]
+# For each client that does an operation: the others that it names in a step. If they vary from
+# step to step, each set of them, in turn.
+Partners = dict[str, tuple[tuple[str, ...], ...]]
+_Waiters = dict[Place, dict[tuple[Origin, str], None]]
 
 
-def summarise(table: Table) -> Summary:
-    """Each item with its figures for the whole machine; operations are counted a step."""
+def summarise(table: Table) -> tuple[Summary, dict[Item, Partners]]:
+    """Each item with its figures for the whole machine; operations are counted a step.
+    Then the partners of the operations."""
     kinds = client_kinds(table)
     summary: Summary = defaultdict(lambda: defaultdict(float))
-    _add_operations(table, kinds, summary)
-    waits: dict[Place, dict[tuple[str, str], None]] = defaultdict(dict)
+    partners = _add_operations(table, kinds, summary)
+    waits: _Waiters = defaultdict(dict)
     for op in all_effects(table):
         if op.awaited:
-            waits[op.awaited][op.op.line or "", kinds[op.client]] = None
+            waits[op.awaited][origin_of(op.op.line), kinds[op.client]] = None
     for (owner, counter), waiters in waits.items():
         what = f"{family(counter)} at {kinds[owner]}"
         figures = summary[Item("counters", next(iter(waiters))[0], what)]
@@ -41,34 +47,54 @@ def summarise(table: Table) -> Summary:
     for owner, buffers in Layout(table).buffers.items():
         for name, allocated in buffers.items():
             what = f"{family(name)} at {kinds[owner]}"
-            figures = summary[Item("memory", allocated.slots[0].op.op.line or "", what)]
+            figures = summary[Item("memory", origin_of(allocated.slots[0].op.op.line), what)]
             figures["buffers"] += 1
             figures["bytes"] += allocated.size
     for name, client in table.clients.items():
         if client.fifo is not None:
-            summary[Item("memory", "", f"FIFO at {kinds[name]}")]["entries"] += client.fifo
+            summary[Item("memory", Origin(None), f"FIFO at {kinds[name]}")]["entries"] += (
+                client.fifo
+            )
     for item in _orderings(table, kinds, waits):
         summary[item] = {}
-    return {item: dict(figures) for item, figures in summary.items()}
+    return {item: dict(figures) for item, figures in summary.items()}, partners
 
 
-def _add_operations(table: Table, kinds: dict[str, str], summary: Summary) -> None:
+def _add_operations(table: Table, kinds: dict[str, str], summary: Summary) -> dict[Item, Partners]:
     totals: dict[Item, Counter[str]] = defaultdict(Counter)
+    partners: dict[Item, Partners] = defaultdict(dict)
     for name, client in table.clients.items():
+        named: dict[int, tuple[Item, set[str]]] = {}  # by operation
         uses = Counter(id(op) for step in client.steps for op in step)
         for op in (effects(op, name) for op in client.distinct_ops()):
-            figures = totals[
-                Item("operations", op.op.line or "", f"{kinds[name]}: {_words(op, kinds)}")
-            ]
-            times = uses[id(op.op)]
+            item = Item("operations", origin_of(op.op.line), f"{kinds[name]}: {_words(op, kinds)}")
+            if others := {*op.to} | ({op.at} - {name}):
+                named[id(op.op)] = item, others
+            figures, times = totals[item], uses[id(op.op)]
             figures["operations"] += times
             if op.injects:
                 figures["packets"] += times * op.amount * len(op.to)
                 figures["bytes"] += times * op.amount * len(op.to) * op.bytes
             elif op.awaited:
                 figures["counts"] += times * op.amount
+        for item, in_turn in _partners(client, named).items():
+            partners[item][name] = tuple(in_turn)
     for item, figures in totals.items():
         summary[item] = {key: total / table.period for key, total in figures.items()}
+    return dict(partners)
+
+
+def _partners(
+    client: Client, named: dict[int, tuple[Item, set[str]]]
+) -> dict[Item, dict[tuple[str, ...], None]]:
+    in_turn: dict[Item, dict[tuple[str, ...], None]] = defaultdict(dict)
+    for step in client.shared_steps().values():
+        in_step: dict[Item, set[str]] = defaultdict(set)
+        for item, others in filter(None, map(named.get, map(id, step))):
+            in_step[item] |= others
+        for item, others in in_step.items():
+            in_turn[item][tuple(sorted(others))] = None
+    return in_turn
 
 
 def _words(op: Effects, kinds: dict[str, str]) -> str:
@@ -91,18 +117,16 @@ def _words(op: Effects, kinds: dict[str, str]) -> str:
     return " ".join(words[:2]) + "".join(f", {word}" for word in words[2:])
 
 
-def _orderings(
-    table: Table, kinds: dict[str, str], waits: dict[Place, dict[tuple[str, str], None]]
-) -> Iterator[Item]:
+def _orderings(table: Table, kinds: dict[str, str], waits: _Waiters) -> Iterator[Item]:
     """Who waits for whom, and what must arrive in the order of its issue."""
     for op in all_effects(table):
         for kind in {kinds[to] for to in op.to} if op.ordered else ():
             what = f"in-order delivery of {op_name(op.op)}s from {kinds[op.client]} to {kind}"
-            yield Item("orderings", op.op.line or "", what)
+            yield Item("orderings", origin_of(op.op.line), what)
         for counter in op.raised:
-            for line, waiter in waits.get(counter, ()):
+            for origin, waiter in waits.get(counter, ()):
                 yield Item(
                     "orderings",
-                    line,
+                    origin,
                     f"{waiter} waits on {family(counter[1])} for {kinds[op.client]}",
                 )

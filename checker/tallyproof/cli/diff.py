@@ -6,11 +6,14 @@ from typing import Annotated
 
 import typer
 
-from tallyproof.changes.diff import Change, Difference, diff
+from tallyproof.base.text import plural
+from tallyproof.changes.diff import Change, Difference, NewPartners, diff
 from tallyproof.cli.options import AsJson, Coq, Settings, Timeout, finish, progress
 from tallyproof.counterexample.text import format_chain
 from tallyproof.load import load
+from tallyproof.table.origins import Origin
 
+MOST_NAMES = 3
 HEADINGS = {
     "operations": "Operations and packets (whole machine, a step)",
     "counters": "Counters (whole machine)",
@@ -61,7 +64,7 @@ def _format(difference: Difference) -> list[str]:
     elif not difference.changes:
         lines += [
             "",
-            "The tables differ, but no line's totals do; order or partners may have changed.",
+            "The tables differ, but no line's totals or partners do; the order may have changed.",
         ]
     return lines
 
@@ -70,7 +73,7 @@ def _format_change(change: Change) -> str:
     old, new = change.old, change.new
     side = new or old
     assert side is not None
-    text = f"{side.line}  {side.what}".strip()
+    text = f"{Origin(side.line, side.caller)}  {side.what}".strip()
     if old is None or new is None:
         figures = [f"{_number(value)} {key}" for key, value in side.figures.items() if value]
     else:
@@ -80,8 +83,24 @@ def _format_change(change: Change) -> str:
         }
         figures = [f"{key} {_number(a)} -> {_number(b)}" for key, (a, b) in pairs.items() if a != b]
         figures += [f"was {old.what.partition(': ')[2]}"] if old.what != new.what else []
+        figures += [_format_partners(change.partners)] if change.partners else []
     mark = "+" if old is None else "-" if new is None else "~"
     return f"  {mark} {text}" + (f" ({'; '.join(figures)})" if figures else "")
+
+
+def _format_partners(partners: NewPartners) -> str:
+    old, new = ({name for names in side for name in names} for side in (partners.old, partners.new))
+    moves = {"loses": sorted(old - new), "gains": sorted(new - old)}
+    example = " and ".join(f"{verb} {_listed(names)}" for verb, names in moves.items() if names)
+    return (
+        f"partners changed for {plural(partners.clients, 'client')}: "
+        f"{partners.client} {example or 'has the same ones in other steps'}"
+    )
+
+
+def _listed(names: list[str]) -> str:
+    more = [f"{len(names) - MOST_NAMES:,} more"] if len(names) > MOST_NAMES else []
+    return ", ".join(names[:MOST_NAMES] + more)
 
 
 def _number(value: float | None) -> str:
