@@ -11,6 +11,7 @@ TALLYPROOF := $(BIN)/tallyproof
 PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 SMALL := models/anton/small.toml
 INSTALL := PYTHON="$(PYTHON)" bash install-tools.sh
+VENV_WORKS := $(BIN)/python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
 
 .PHONY: all setup test-setup test test-full lint bench generated clean
 .NOTPARALLEL:
@@ -23,14 +24,15 @@ all: setup
 	$(TALLYPROOF) validate $(SMALL) build/small.jsonl --steps 8
 
 setup:
-	@$(INSTALL) python3-venv gcc libc6-dev default-jre-headless ocaml coq graphviz
+	@$(VENV_WORKS) || { $(INSTALL) python3-venv && $(PYTHON) -m venv --clear .venv; }
+	@$(INSTALL) gcc libc6-dev default-jre-headless ocaml graphviz
 	@$(MAKE) -s .venv/installed
 	@$(TALLYPROOF) doctor --install tlc >/dev/null
 	@$(TALLYPROOF) doctor --install checker >/dev/null
 
 .venv/installed: pyproject.toml
 	@echo "Installing the Python packages into .venv"
-	[ -x $(BIN)/pip ] || $(PYTHON) -m venv .venv
+	[ -x $(BIN)/pip ] || $(BIN)/python -m ensurepip --default-pip
 	$(BIN)/pip install -q -e '.[dev]'
 	$(BIN)/python -m compileall -q checker
 	@echo "Compiling the prover's inner loops"
@@ -38,7 +40,7 @@ setup:
 	touch $@
 
 test-setup: setup
-	@$(INSTALL) g++ git openmpi-bin libopenmpi-dev verilator spin
+	@$(INSTALL) coq g++ git openmpi-bin libopenmpi-dev verilator spin
 	@$(INSTALL) chromium || echo "The tests that open a page in Chromium will be skipped."
 
 test: test-setup
@@ -62,6 +64,7 @@ bench: test-setup
 	$(BIN)/python tests/bench/validate.py
 
 generated: setup
+	@$(INSTALL) coq
 	$(MAKE) -C proofs extract
 	$(TALLYPROOF) generate $(SMALL) --set torus=2x1x1 --out generated/anton-2x1x1
 

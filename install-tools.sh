@@ -3,9 +3,24 @@
 # Usage: install-tools.sh PACKAGE...
 set -euo pipefail
 
+python=${PYTHON:-python3}
+
+# The package with the venv module of this Python. No package makes an old Python new.
+venv_package() {
+  local version
+  version=$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null) || true
+  if [[ $version != 3.* ]] || [ "${version#3.}" -lt 11 ]; then
+    echo "tallyproof needs Python 3.11 or later, but $python is ${version:-not installed}." >&2
+    echo "Install a newer one and name it. On Ubuntu 22.04, for example:" >&2
+    echo "  sudo apt-get install python3.11-venv && make PYTHON=python3.11" >&2
+    exit 2
+  fi
+  echo "python$version-venv"
+}
+
 present() {
   case "$1" in
-    python3-venv) "${PYTHON:-python3}" -c 'import ensurepip, venv' ;;
+    python3*-venv) "$python" -c 'import ensurepip, venv' ;;
     gcc) echo '#include <stdio.h>' | cc -E - ;;
     libc6-dev) present gcc ;;
     g++) command -v g++ ;;
@@ -22,6 +37,7 @@ present() {
 
 missing=()
 for package in "$@"; do
+  if [ "$package" = python3-venv ]; then package=$(venv_package); fi
   present "$package" || missing+=("$package")
 done
 [ ${#missing[@]} -gt 0 ] || exit 0
