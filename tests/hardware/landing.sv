@@ -1,7 +1,7 @@
 // Client 0 injects a packet, which lands at client 1 with +address and +counter.
-module landing
+module landing;
   import tallyproof_events_pkg::*;
-;
+
   logic fired;
   event_t e;
   longint address;

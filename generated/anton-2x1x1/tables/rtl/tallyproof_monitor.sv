@@ -113,7 +113,8 @@ module tallyproof_monitor
     for (int i = 0; i < waiters[counter].size(); i++) begin
       int waiter = waiters[counter][i];
       backlog[counter][waiter] += count;
-      if (backlog[counter][waiter] >> COUNTER_BITS != 0) fire("counter-overflow");
+      if (COUNTER_BITS < 64 && backlog[counter][waiter] >> COUNTER_BITS != 0)
+        fire("counter-overflow");
     end
   endfunction
 

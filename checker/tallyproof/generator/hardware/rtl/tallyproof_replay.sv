@@ -1,9 +1,9 @@
 // A testbench that plays +replay=TRACE to the monitor, one event a clock. It prints PASS or FAIL.
 // It reads traces as the generated C writes them; `tallyproof validate` is the strict reader.
-module tallyproof_replay
+module tallyproof_replay;
   import tallyproof_tables_pkg::*;
   import tallyproof_events_pkg::*;
-;
+
   logic clk = 0, valid = 0, fired;
   event_t seen;
   int client_rows[string];
@@ -61,7 +61,7 @@ module tallyproof_replay
 
   initial begin
     string path, line, cause;
-    int file = 0, lines = 0, events = 0;
+    static int file = 0, lines = 0, events = 0;
     if ($value$plusargs("replay=%s", path)) file = $fopen(path, "r");
     if (file == 0) $fatal(1, "give +replay=TRACE, a file that can be read");
     #1 cause = "";
