@@ -5,7 +5,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from support.models import write_model
+from tallyproof.check import check
 from tallyproof.errors import InputError
+from tallyproof.load import load
 from tallyproof.model.build import build_model
 from tallyproof.table.codec import digest, parse_table, table_json
 
@@ -146,3 +148,14 @@ def test_any_setting_gives_a_table_or_a_message(model, key, text):
         assert key in str(error) or "proto.py:3" in str(error)
     else:
         assert parse_table(b"".join(table_json(table))) == table
+
+
+def test_a_models_notes_and_warnings_reach_the_result_but_not_the_digest(tmp_path):
+    def checked(statements):
+        prepare = f"def prepare(model):\n    {statements}\n"
+        return check(load(write_model(tmp_path, "a.compute('f')", after=prepare)), certify=False)
+
+    quiet = checked("pass")
+    loud = checked("model.notes.append(3); model.warnings.append('mind\\x1b')")
+    assert (loud.notes, loud.warnings) == ((*quiet.notes, "3"), ("mind\\x1b",))
+    assert loud.digest == quiet.digest

@@ -20,6 +20,7 @@ from tallyproof.result import Result
 from tallyproof.table import Table
 from tallyproof.table.codec import digest
 from tallyproof.table.flat import MESSAGE, Flat
+from tallyproof.table.remarks import remarks_of
 from tallyproof.table.rules import checked_flat, find_warnings
 
 Engine = Literal["auto", "static", "tlc", "apalache"]
@@ -106,6 +107,12 @@ class Check:
             "operations": flat.size,
             "copies": len(flat.copies.op),
         }
+        remarks = remarks_of(self.table)
+        result = replace(
+            result,
+            notes=(*result.notes, *remarks.notes),
+            warnings=(*result.warnings, *remarks.warnings),
+        )
         warnings = (*find_warnings(flat), *result.warnings)
         return replace(result, digest=self.digest, warnings=warnings, stats=sizes | result.stats)
 

@@ -8,7 +8,7 @@ import typer
 
 from tallyproof.base.output import atomic_file
 from tallyproof.changes.sweep import Row
-from tallyproof.cli.options import AsJson, File, Settings, finish, progress
+from tallyproof.cli.options import AsJson, File, Settings, finish, progress, warn_of_model
 from tallyproof.cli.sweep import SweepOption, SweepOut, View, show_sweep
 from tallyproof.errors import InputError
 from tallyproof.load import load
@@ -66,6 +66,7 @@ def estimate_command(
                 stage(f"writing {path}")
                 with atomic_file(path) as stream:
                     write(run, export.exported_slices(run, all_nodes), stream)
+    warn_of_model(table)
     found = summarise(run)
     finish(found, as_json, _lines(found))
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from tallyproof.cli.options import File, Settings
+from tallyproof.cli.options import File, Settings, warn_of_model
 from tallyproof.errors import blaming
 from tallyproof.load import load
 from tallyproof.result import Result
@@ -53,4 +53,5 @@ def table_command(file: File, settings: Settings = None) -> None:
     table = load(file, settings or ())
     with blaming(file):
         digest(table)  # so that a table that cannot be written fails before any output
+    warn_of_model(table)
     sys.stdout.buffer.writelines(table_json(table))

@@ -12,6 +12,8 @@ import typer
 from tallyproof.base.text import printable
 from tallyproof.counterexample.text import format_result
 from tallyproof.result import Result
+from tallyproof.table import Table
+from tallyproof.table.remarks import remarks_of
 
 MAX_SECONDS = 2_000_000  # the system waits for a process at most 2^31 ms
 
@@ -49,6 +51,12 @@ def finish(answer: object, as_json: bool, lines: Iterable[str], exit_code: int =
     else:
         print("\n".join(map(printable, lines)))
     raise typer.Exit(exit_code)
+
+
+def warn_of_model(table: Table) -> None:
+    """Print a model's warnings, in a command whose answer has no place for them."""
+    for warning in remarks_of(table).warnings:
+        print(f"warning: {warning}", file=sys.stderr)
 
 
 def _drawable(path: Path | None) -> Path | None:

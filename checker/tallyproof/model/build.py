@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from tallyproof.base.memory import without_cycle_collection
+from tallyproof.base.text import printable
 from tallyproof.errors import InputError, blaming
 from tallyproof.model.assemble import assemble
 from tallyproof.model.config import Config, choices, parse_settings, read_config
@@ -17,6 +18,7 @@ from tallyproof.model.parameters import resolve
 from tallyproof.model.source import Lines, running
 from tallyproof.table import Assumption, Client, Hardware, Table
 from tallyproof.table.origins import origin_of
+from tallyproof.table.remarks import Remarks, attach_remarks
 
 _SAMPLE = 4  # the nodes after which the size of the whole table is estimated
 
@@ -47,8 +49,8 @@ def _build(module: ModuleType, config: Config, overrides: dict[str, str], path: 
                 f"{path}: [assumptions]: no parameter {name!r}; {choices(name, values)}"
             )
 
-    folders = {name: folder for name, folder in config.folders.items() if name not in overrides}
-    model = Model(parameters, torus, hardware, folders)
+    files = {name: Path(file) for name, file in config.origins.items() if name not in overrides}
+    model = Model(parameters, torus, hardware, files)
     plan = module.prepare(model) if hasattr(module, "prepare") else parameters
     machine = Nodes(torus, Lines(Path(str(module.__file__)).parent))
     clients = _run(module.protocol, plan, machine)
@@ -72,7 +74,12 @@ def _build(module: ModuleType, config: Config, overrides: dict[str, str], path: 
     amended = module.amend(table, plan) if hasattr(module, "amend") else table
     if not isinstance(amended, Table):
         raise InputError(f"{config.protocol}: amend must return the table")
+    attach_remarks(amended, Remarks(_texts(model.notes), _texts(model.warnings)))
     return amended
+
+
+def _texts(remarks: Sequence[object]) -> tuple[str, ...]:
+    return tuple(printable(str(remark)) for remark in remarks)
 
 
 def _run(protocol: Callable[[Node, Any], object], plan: Any, machine: Nodes) -> dict[str, Client]:

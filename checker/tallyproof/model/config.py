@@ -44,7 +44,6 @@ class Config:
     parameters: dict[str, Any] = field(default_factory=dict)
     assumptions: dict[str, Reason] = field(default_factory=dict)
     origins: dict[str, str] = field(default_factory=dict)  # of each parameter, for errors
-    folders: dict[str, Path] = field(default_factory=dict)
     declared: dict[str, Any] = field(default_factory=dict)  # by the file that named the protocol
 
 
@@ -67,7 +66,6 @@ def read_config(path: Path, children: tuple[Path, ...] = ()) -> Config:
     config.hardware |= file.hardware
     config.parameters |= file.parameters
     config.origins |= dict.fromkeys(file.parameters, str(path))
-    config.folders |= dict.fromkeys(file.parameters, path.parent)
     for name, why in file.assumptions.items():
         config.assumptions[name] = Reason(why) if isinstance(why, str) else why
     return config

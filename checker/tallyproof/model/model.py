@@ -31,13 +31,20 @@ class Model:
     parameters: Any
     torus: Torus
     hardware: Hardware
-    _folders: dict[str, Path]  # where each parameter was set
+    _files: dict[str, Path]  # the TOML that set each parameter
     margins: list[Margin] = field(default_factory=list)
     attachments: dict[str, Attachment] = field(default_factory=dict)
     kernel: Kernel | None = None
+    # For the user of `check`, and not part of the table.
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def set_in(self, parameter: str) -> Path | None:
+        """The TOML that gave a parameter its value. None for `--set`, and for a default."""
+        return self._files.get(parameter)
 
     def file(self, parameter: str) -> Path:
         """The file that a parameter names: relative to the TOML that set it, or for `--set` to
         the working directory."""
         name: str = getattr(self.parameters, parameter)
-        return self._folders.get(parameter, Path()) / Path(name).expanduser()
+        return (self.set_in(parameter) or Path()).parent / Path(name).expanduser()

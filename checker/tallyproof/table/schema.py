@@ -108,7 +108,7 @@ class Kernel(Record, frozen=True, kw_only=True):
     programs: dict[str, tuple[str, ...]] = {}  # stand-alone programs, each with its sources
 
 
-class Table(Record, frozen=True, kw_only=True):
+class Table(Record, frozen=True, kw_only=True, dict=True):  # the dict is for remarks.py
     """A schedule. docs/semantics.md is its contract."""
 
     format: Literal[1]
