@@ -40,10 +40,19 @@ class System:
         return (self.positions + shifts * steps) % TURN
 
 
+def box_of(sides: float | tuple[float, ...]) -> tuple[float, ...]:
+    return sides if isinstance(sides, tuple) else (sides,) * 3
+
+
+def box_text(box: tuple[float, ...]) -> str:
+    return " × ".join(f"{side:g}" for side in box) + " Å"
+
+
 def check_box(box: tuple[float, ...], place: str) -> tuple[float, ...]:
     if not all(1 <= side <= MAX_BOX for side in box):
-        sides = " × ".join(f"{side:g}" for side in box)
-        raise ModelError(f"{place}: the box is {sides} Å, but sides must be 1 to {MAX_BOX:,} Å")
+        raise ModelError(
+            f"{place}: the box is {box_text(box)}, but sides must be 1 to {MAX_BOX:,} Å"
+        )
     return box
 
 

@@ -11,7 +11,7 @@ from tallyproof.model import Model, ModelError, Torus
 from tallyproof.model.torus import parse_sizes
 from tallyproof.table.schema import Margin
 
-from .atoms import System, boxes, check_box, ranks, synthetic
+from .atoms import System, box_of, boxes, check_box, ranks, synthetic
 from .bonds import BondProgram, bond_program
 from .grid import BLOCK, Grid
 from .parameters import Parameters
@@ -108,11 +108,10 @@ def _system(model: Model) -> System:
     if p.structure:
         from .structure import read_system
 
-        topology = model.file("topology") if p.topology else None
-        return read_system(model.file("structure"), topology, p.bonds, p.seed, p.speed)
+        return read_system(model)
     if p.topology:
-        raise ModelError("a topology needs a structure; set structure to a PDB or GRO file")
-    box = check_box(p.box if isinstance(p.box, tuple) else (p.box,) * 3, "parameter 'box'")
+        raise ModelError("a topology needs a structure; set structure to a PDB, mmCIF or GRO file")
+    box = check_box(box_of(p.box), "parameter 'box'")
     return synthetic(p.atoms, box, p.seed, p.speed)
 
 
