@@ -67,6 +67,17 @@ def test_the_diagram_marks_the_late_packet_and_keeps_names_plain(tmp_path):
     assert "1. LATE: step 0, op 0" in texts and "late packet of 1:" in texts
 
 
+def test_the_diagram_puts_a_wait_that_comes_too_late_below_the_read(tmp_path):
+    clients = {
+        "a": [send("b", "n", "x"), wait("ack")],
+        "b": [read("x"), wait("n"), send("a", "ack")],
+    }
+    write_diagram(check(table(clients)), tmp_path / "d.svg")
+    texts = ElementTree.parse(tmp_path / "d.svg").findall(".//{*}text")
+    depth = {node.text: float(node.get("y")) for node in texts}
+    assert depth["2. LATE: step 0, op 1"] > depth["3. FAILS: step 0, op 0"]
+
+
 def test_a_diagram_of_unknown_format_is_refused_before_the_check(tmp_path):
     done = tallyproof("check", FOLDER / "gather.json", "--diagram", tmp_path / "d.bmp")
     assert done.returncode == 2 and ".svg" in done.stderr

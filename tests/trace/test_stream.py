@@ -9,7 +9,7 @@ from support.random_tables import random_table
 from support.traces import interpret, outcome, samples, trace_text
 from tallyproof.errors import ToolError
 from tallyproof.load import load
-from tallyproof.table import Client, Send, Table, Wait
+from tallyproof.table import Clear, Client, Read, Send, Table, Wait, Write
 from tallyproof.table.events import Event
 from tallyproof.trace.library import library
 from tallyproof.trace.stream import Stream
@@ -87,3 +87,14 @@ def test_a_missing_or_failing_compiler_is_named(compiler, tmp_path, monkeypatch)
     with pytest.raises(ToolError, match=compiler):
         library.__wrapped__()
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("first", "landed"),
+    [(Write("x"), "a write of step 0"), (Clear("x", lag=1), "the clear of its initial contents")],
+)
+def test_a_lag_before_step_0_expects_the_initial_contents(first, landed):
+    client = Client(steps=[[first, Read("x", lag=3), Write("x")]])
+    events = [Event(type(first).__name__.lower(), "a", 0, 0), Event("read", "a", 0, 1)]
+    result = Stream(Table(format=1, clients={"a": client})).validate([trace_text(events)], "t")
+    assert result.message.endswith(f"should hold its initial contents, but {landed} has landed")

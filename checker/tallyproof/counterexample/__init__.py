@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from tallyproof.base.deadline import Deadline
-from tallyproof.counterexample.chain import explain_deadlock, explain_violation
+from tallyproof.counterexample.races import explain_violation
 from tallyproof.counterexample.replay import Replay
+from tallyproof.counterexample.stuck import explain_deadlock
 from tallyproof.machine.interpreter import NotEnabled, Violation
 from tallyproof.result import Evidence, Result
 from tallyproof.table import Table

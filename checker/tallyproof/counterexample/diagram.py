@@ -21,7 +21,8 @@ MARKS = {"cause": "", "late": "LATE: ", "violation": "FAILS: ", "stuck": "STUCK:
 
 
 def space_time(result: Result) -> Digraph:
-    """The result's causal chain. A late packet is a dashed arrow that lands after the failure."""
+    """The result's causal chain. A late packet is a dashed arrow that lands after the failure, and
+    any other late operation stands below it."""
     chain = result.chain
     late = [
         (number, link.to) for number, link in enumerate(chain) if link.role == "late" and link.to
@@ -41,8 +42,9 @@ def space_time(result: Result) -> Digraph:
         place(f"top{number}", client, -0.75, label(client), **heading)
         place(f"end{number}", client, last_row, "", shape="point", width="0.01")
         graph.edge(f"top{number}", f"end{number}", color=LIFELINE, penwidth="2", weight="0")
-    for number, link in enumerate(chain):
-        place(f"event{number}", link.client, number, _text(number, link), **STYLES[link.role])
+    by_time = sorted(enumerate(chain), key=lambda it: it[1].role == "late" and not it[1].to)
+    for row, (number, link) in enumerate(by_time):
+        place(f"event{number}", link.client, row, _text(number, link), **STYLES[link.role])
         for earlier in link.after:
             graph.edge(f"event{earlier}", f"event{number}", penwidth="1.4")
     for row, (number, to) in enumerate(late):

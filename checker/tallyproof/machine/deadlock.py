@@ -10,7 +10,7 @@ def stuck_clients(machine: Machine) -> list[str]:
     """Clients that are stuck for good. The argument is sound, and is complete once whatever can
     only run for a while has run."""
     blocked = {client: None for client in machine.position if _is_blocked(machine, client)}
-    if machine.jammed_by is not None and _never_pops(machine, machine.jammed_by, blocked):
+    if machine.jammed_by is not None and never_pops(machine, machine.jammed_by, blocked):
         return list(blocked)
     awaited = {c: counter for c in blocked if (counter := machine.next_op(c).awaited)}
     stuck = dict.fromkeys(awaited)
@@ -37,7 +37,7 @@ def _is_blocked(machine: Machine, client: str) -> bool:
     return op.blocks != "fifo" and machine.obstacle(op) is not None  # a drain can pop
 
 
-def _never_pops(machine: Machine, owner: str, stuck: dict[str, None]) -> bool:
+def never_pops(machine: Machine, owner: str, stuck: dict[str, None]) -> bool:
     if owner in stuck:
         return not machine.next_op(owner).polls
     return not any(op.polls for op in machine.wiring.round_of(owner))
@@ -54,7 +54,7 @@ def _still_deliverable(
         for key in lane:
             if machine.op_at(*key[:3]).posts:
                 room -= machine.network[key][1]
-            if room < 0 and _never_pops(machine, owner, stuck):
+            if room < 0 and never_pops(machine, owner, stuck):
                 dead_lanes.add((client, owner))
                 held_up.add(key)
     arriving: dict[Place, int] = defaultdict(int)

@@ -14,7 +14,7 @@ def describe_op(op: Effects, to: str | None = None) -> str:
         target = plural(len(op.to), "client") if to is None and op.to[1:] else to or op.to[0]
         packets = plural(op.amount, "ordered packet" if op.ordered else "packet")
         parts = {
-            "from": op.reads,
+            "from": op.reads if op.at == op.client else f"{op.reads} at {op.at}",
             "adding to" if adds else "into": op.writes,
             "counted on": op.counts,
         }

@@ -27,7 +27,7 @@ _REFUSALS: tuple[tuple[Kind | None, str], ...] = (
     (None, "the FIFO is not empty: it holds {amount:,}"),
     ("premature-read", "{buffer} should hold step {amount}, but {op} has not landed"),
     ("premature-read", "{buffer} should hold step {amount}, but {op} is yet to be issued"),
-    ("overwrite", "{buffer} should hold step {amount}, but {label} has landed"),
+    ("overwrite", "{buffer} should hold {contents}, but {label} has landed"),
     ("stale-write", "it lands in {buffer} after {label}"),
     ("lost-count", "{counter} holds {amount:,} that nobody waited for"),
     ("counter-overflow", "{counter} holds {amount:,}, too much for {bits} bits"),
@@ -48,9 +48,15 @@ def explain(flat: Flat, reason: int, detail: Sequence[int]) -> tuple[Kind | None
         if client == ABSENT:
             return kind, "the FIFO is empty"
         words["oldest"] = f"one of {amount:,} from {describe(table, name, step, index)}"
-    words["label"] = f"{'the clear' if step % 2 else 'a write'} of step {step // 2}"
+    words["contents"] = _contents(amount)
+    words["label"] = f"{'the clear' if step % 2 else 'a write'} of {_contents(step // 2)}"
     for word, name_of in ("buffer", flat.buffer_name), ("counter", flat.counter_name):
         if f"{{{word}}}" in text:
             owner, item = name_of(subject)
             words[word] = f"{word} {item!r} at {owner!r}"
     return kind, text.format(**words)
+
+
+def _contents(step: int) -> str:
+    """A lag can reach back to before step 0."""
+    return f"step {step}" if step >= 0 else "its initial contents"

@@ -1,0 +1,66 @@
+"""Questions about the waits of a replayed execution: where they are, and what they counted."""
+
+from bisect import bisect_left
+from collections import defaultdict
+
+from tallyproof.counterexample.replay import PassedWait, Replay
+from tallyproof.machine.interpreter import Copy, Instance
+from tallyproof.table.effects import Place
+
+
+class History:
+    def __init__(self, replay: Replay) -> None:
+        self.replay, self.period = replay, replay.wiring.period
+        self._waits: dict[str, dict[Place, list[tuple[int, int]]]] = {}
+
+    def is_done(self, instance: Instance) -> bool:
+        return self.replay.position[instance[0]] > instance[1:]
+
+    def start_value(self, counter: Place) -> int:
+        return self.replay.table.clients[counter[0]].start.get(counter[1], 0)
+
+    def has_raised(self, signal: Copy, counter: Place) -> bool:
+        """Whether all of its packets have raised the counter, by landing or else by fetching."""
+        replay = self.replay
+        unfetched, ready = replay.network.get(signal, (0, 0))
+        by_landing = counter == (signal[3], replay.op_at(*signal[:3]).counts)
+        pending = unfetched or (ready and by_landing) or signal == replay.acting
+        return self.is_done(signal[:3]) and not pending
+
+    def counted_by(self, wait: Instance) -> list[Copy]:
+        """What raised its counter since that client last waited there."""
+        if (passed := self._record(wait)) is None:
+            return []
+        return self.replay.landings[passed.counter][passed.landings.start : passed.landings.stop]
+
+    def counted_after(self, wait: Instance) -> list[Copy]:
+        passed = self._record(wait)
+        return self.replay.landings[passed.counter][passed.landings.stop :] if passed else []
+
+    def _record(self, wait: Instance) -> PassedWait | None:
+        """There is none from the skipped passes of a loop."""
+        waits = self.replay.waits.get(wait[0], [])
+        at = bisect_left(waits, wait, key=lambda passed: passed.instance)
+        return waits[at] if at < len(waits) and waits[at].instance == wait else None
+
+    def next_wait(self, counter: Place, since: Instance) -> Instance | None:
+        """That client's first wait on `counter`, at `since` or later."""
+        return self._wait_near(counter, since, 0)
+
+    def last_wait(self, counter: Place, before: Instance) -> Instance | None:
+        return self._wait_near(counter, before, -1)
+
+    def _wait_near(self, counter: Place, near: Instance, offset: int) -> Instance | None:
+        client, step, index = near
+        if client not in self._waits:
+            self._waits[client] = defaultdict(list)
+            for phase, ops in enumerate(self.replay.wiring.steps[client]):
+                for position, op in enumerate(ops):
+                    if op.awaited:
+                        self._waits[client][op.awaited].append((phase, position))
+        if not (places := self._waits[client][counter]):
+            return None
+        round_, phase = divmod(step, self.period)
+        rounds, at = divmod(bisect_left(places, (phase, index)) + offset, len(places))
+        step = (round_ + rounds) * self.period + places[at][0]
+        return (client, step, places[at][1]) if step >= 0 else None

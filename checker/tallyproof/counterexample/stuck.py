@@ -1,0 +1,86 @@
+"""Explains a deadlock: who waits for whom, and the FIFO that holds them up, if one does."""
+
+from tallyproof.base.text import plural
+from tallyproof.counterexample.chain import After, Chain, Explanation
+from tallyproof.counterexample.replay import Replay
+from tallyproof.machine.deadlock import never_pops
+from tallyproof.machine.interpreter import Copy
+from tallyproof.table.effects import Place
+from tallyproof.table.words import describe_op
+
+MAX_STUCK_SHOWN = 6
+MAX_MESSAGES_SHOWN = 3
+
+
+def explain_deadlock(replay: Replay, stuck: list[str]) -> Explanation:
+    """One sentence on why the `stuck` clients never move again, and who waits for whom."""
+    chain, is_stuck = Chain(replay), dict.fromkeys(stuck)
+    cause: After = ()
+    jammed = replay.jammed_by is not None and never_pops(replay, replay.jammed_by, is_stuck)
+    barred = {} if jammed else _barred_counters(replay, is_stuck)
+    cut_off = [client for client in stuck if replay.next_op(client).awaited in barred]
+    owner = replay.jammed_by if jammed else replay.next_op(cut_off[0]).at if cut_off else None
+    if owner is None:
+        first = min(stuck, key=lambda client: _shortfall_rank(replay, client))
+        blocked = describe_op(replay.next_op(first))
+        message = f"in step {replay.position[first][0]}, {first} {blocked} for ever"
+    else:
+        for packet, count in replay.fifos.get(owner, ())[-MAX_MESSAGES_SHOWN:]:
+            cause += chain.add(packet, f"{count:,} in the FIFO")
+        first = owner if owner in (cut_off or stuck) else (cut_off or stuck)[0]
+        effect = "jams the network" if jammed else "fills up" if replay.room(owner) else "is full"
+        depth = replay.table.clients[owner].fifo
+        message = f"the FIFO of {owner} (depth {depth}) {effect}, and it never pops again"
+    shown: list[str] = []
+    following: str | None = first
+    while following is not None and len(shown) < MAX_STUCK_SHOWN:
+        shown.append(following)
+        op = replay.next_op(following)
+        remark = replay.obstacle(op) or ""
+        if following == owner and not op.polls:
+            remark += ", and it does not poll here"
+        chain.add((following, *replay.position[following]), remark, "stuck", cause)
+        cause = ()
+        if (counter := op.awaited) is None or jammed:
+            break
+        if counter in barred:
+            chain.add(barred[counter], "has no room, and holds up the count behind it", "late")
+            break
+        feeders = sorted(feeder for feeder, _ in replay.wiring.feeders.get(counter, ()))
+        following = next((c for c in feeders if c in is_stuck and c not in shown), None)
+    return f"{message}; {plural(len(stuck), 'client')} can never go on", tuple(chain.links)
+
+
+def _barred_counters(replay: Replay, stuck: dict[str, None]) -> dict[Place, Copy]:
+    """Those whose counts come in order behind a message that never finds room, with the message."""
+    barred: dict[Place, Copy] = {}
+    for (sender, owner), lane in replay.lanes.items():
+        room, message = replay.room(owner), None
+        for key in lane:
+            room -= replay.network[key][1] * replay.op_at(*key[:3]).posts
+            message = message or (key if room < 0 else None)
+        if message and never_pops(replay, owner, stuck):
+            behind = [replay.op_at(*key[:3]) for key in lane if key > message]
+            for op in behind if sender in stuck else replay.wiring.round_of(sender):
+                if op.ordered and op.counts is not None and owner in op.to:
+                    barred.setdefault((owner, op.counts), message)
+    return barred
+
+
+def _shortfall_rank(replay: Replay, client: str) -> tuple[int, bool, int]:
+    """Orders stuck clients so that the likeliest origin comes first: the earliest step, and a
+    wait that is short although all who feed it in that step have done so."""
+    op, step = replay.next_op(client), replay.position[client][0]
+    if (counter := op.awaited) is None:
+        return step, True, 0
+    due = any(
+        _raises_later(replay, feeder, counter, step)
+        for feeder, _ in replay.wiring.feeders.get(counter, ())
+    )
+    return step, due, op.amount - replay.pending[client, counter]
+
+
+def _raises_later(replay: Replay, feeder: str, counter: tuple[str, str], step: int) -> bool:
+    at_step, index = replay.position[feeder]
+    remaining = replay.wiring.steps[feeder][at_step % replay.wiring.period][index:]
+    return at_step <= step and any(counter in op.counted for op in remaining)
