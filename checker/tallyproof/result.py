@@ -39,6 +39,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     digest: str | None = None
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # such as why "coq" is absent
+    disjoint_slots: tuple[str, ...] = ()  # buffers whose plain writers are assumed not to collide
     bound: dict[str, int] | None = None  # what limited a search
     stats: dict[str, Any] = {}
     chain: tuple[Link, ...] = ()

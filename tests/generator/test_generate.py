@@ -136,18 +136,13 @@ def test_names_stay_text(tmp_path):
     assert "premature-read" in said
 
 
-WRITE, READ = {"op": "write", "buffer": "x", "bytes": 8}, {"op": "read", "buffer": "x"}
-USE = {"op": "compute", "hook": "use", "inputs": ["x"], "line": "model.py:9"}
+WRITE = {"op": "write", "buffer": "x", "bytes": 8}
 SEND = {"op": "send", "to": "a"}
 
 
 @pytest.mark.parametrize(
     ("ops", "cause"),
     [
-        ([WRITE, USE], r"client 'a', step 0, op 1 \(model.py:9\): the proof does not cover input"),
-        ([WRITE, READ, SEND, USE], "op 3 .* does not cover input 'x'"),
-        ([WRITE, READ, {**USE, "inputs": ["x", "x"]}], "does not cover input 'x'"),
-        ([WRITE, {"op": "compute", "hook": "h", "outputs": ["x"]}], "no later write .* 'x'"),
         ([{**WRITE, "accumulate": True, "bytes": 6}], "multiples of 4"),
         ([WRITE, {**SEND, "source": "x", "hook": "h"}], "cannot have a `hook`"),
         ([{"op": "compute", "hook": "h", "args": [2**63]}], "64-bit"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.litmus import LITMUS
+from support.litmus import LITMUS, LITMUS_2
 from support.tables import op, read, send, table, wait
 from tallyproof.counterexample import confirm
 from tallyproof.load import load
@@ -11,7 +11,7 @@ from tallyproof.machine.interpreter import Machine, NotEnabled
 from tallyproof.table.events import Event, Repeat, Run
 
 UNBOUNDED = {"bystander-runs-on"}  # its free client drifts for ever
-FINITE = [litmus for litmus in LITMUS if litmus.name not in UNBOUNDED]
+FINITE = [litmus for litmus in LITMUS + LITMUS_2 if litmus.name not in UNBOUNDED]
 
 
 @pytest.mark.parametrize("litmus", FINITE, ids=lambda litmus: litmus.name)

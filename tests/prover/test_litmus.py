@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.litmus import LITMUS
+from support.litmus import LITMUS, LITMUS_2
 from tallyproof import check as checking
 from tallyproof.counterexample import confirm
 from tallyproof.load import load
@@ -10,9 +10,10 @@ from tallyproof.prover import schedule
 
 
 @pytest.mark.parametrize("compiled", [False, True], ids=["python", "numba"])
-@pytest.mark.parametrize("litmus", LITMUS, ids=lambda litmus: litmus.name)
+@pytest.mark.parametrize("litmus", LITMUS + LITMUS_2, ids=lambda litmus: litmus.name)
 def test_verdict(litmus, compiled, monkeypatch):
-    monkeypatch.setattr(checking, "SEARCHABLE_OPS", 0)
+    if litmus.name != "barrier-stored-unordered":  # which takes two stores overtaken at once
+        monkeypatch.setattr(checking, "SEARCHABLE_OPS", 0)
     monkeypatch.setattr(schedule, "LARGE", 0 if compiled else schedule.LARGE)
     table = load(litmus.path)
     result = checking.check(table, "static", certify=False)

@@ -14,16 +14,16 @@ BATCH = 100
 MANY = int(os.environ.get("TALLYPROOF_RANDOM_TABLES", "1200"))
 
 
-def compare(seeds):
+def compare(seeds, format):
     """How often each pair of answers came up: (the prover's, the search's)."""
     tally = Counter()
     for seed in seeds:
-        table = random_table(seed)
+        table = random_table(seed, format=format)
         result = checking.check(table, "static", certify=False)
         search = explore(table, MAX_STATES)
         searched = "violated" if search.kind else "proved" if search.exhausted else "unknown"
         assert {result.verdict, searched} != {"proved", "violated"}, seed
-        if not any(client.fifo for client in table.clients.values()):
+        if not any(client.fifo or client.flags for client in table.clients.values()):
             assert result.verdict != "unknown", seed
         tally[result.verdict, searched] += 1
     return tally
@@ -41,8 +41,9 @@ def prover_alone(monkeypatch):
         for first in range(0, MANY, BATCH)
     ],
 )
-def test_no_disagreement(first):
-    tally = compare(range(first, first + BATCH))
+@pytest.mark.parametrize("format", [1, 2])
+def test_no_disagreement(first, format):
+    tally = compare(range(first, first + BATCH), format)
     print(dict(tally))
     assert tally["proved", "proved"] >= 0.3 * BATCH
     assert tally["violated", "violated"] >= 0.3 * BATCH

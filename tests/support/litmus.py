@@ -14,8 +14,15 @@ class Litmus(NamedTuple):
     kinds: list[str]  # the first violation is one of these
 
 
-with (FOLDER / "verdicts.tsv").open(newline="") as rows:
-    LITMUS = [
-        Litmus(name, FOLDER / f"{name}.json", verdict, kinds.split(",") if kinds else [])
-        for name, verdict, kinds in list(csv.reader(rows, delimiter="\t"))[1:]
-    ]
+def _cases(folder):
+    with (folder / "verdicts.tsv").open(newline="") as rows:
+        return [
+            Litmus(name, folder / f"{name}.json", verdict, kinds.split(",") if kinds else [])
+            for name, verdict, kinds in list(csv.reader(rows, delimiter="\t"))[1:]
+        ]
+
+
+LITMUS = _cases(FOLDER)
+FOLDER_2 = FOLDER.with_name("litmus-2")
+LITMUS_2 = [case for case in _cases(FOLDER_2) if case.verdict != "error"]
+ILL_FORMED_2 = [case for case in _cases(FOLDER_2) if case.verdict == "error"]

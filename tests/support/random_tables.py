@@ -12,14 +12,14 @@ from tallyproof.table.codec import parse_table
 from tallyproof.table.rules import check_rules
 
 
-def random_table(seed, fifos=None):
+def random_table(seed, fifos=None, format=1):
     """A well-formed table. Unless `fifos` says otherwise, odd seeds have FIFOs."""
     rng = random.Random(seed)
     fifos = seed % 2 == 1 if fifos is None else fifos
     while True:
-        document = _Conversation(rng, fifos).document()
+        document = (_Conversation if format == 1 else _Conversation2)(rng, fifos).document()
         for _ in range(rng.choice([0, 0, 1, 1, 1, 2])):
-            _edit(rng, document)
+            (_edit_2 if format > 1 and rng.random() < 0.5 else _edit)(rng, document)
         try:
             table = parse_table(json.dumps(document).encode())
             check_rules(table)
@@ -42,7 +42,7 @@ class _Conversation:
             self.step = step
             for _ in range(rng.choice([1, 1, 2])):
                 other = rng.choice([name for name in self.names if name != turn])
-                patterns = [self.counted, self.flagged, self.summed, self.fetched, self.forked]
+                patterns = self.patterns()
                 if self.fifos and (self.serial == 0 or rng.random() < 0.3):
                     patterns = [self.posted]
                 rng.choice(patterns)(turn, other)
@@ -58,7 +58,10 @@ class _Conversation:
             if "fifo" in client:
                 share = rng.choice([0, 0.6, 1])
                 for op in (op for step in client["steps"] for op in step):
-                    if op["op"] in ("send", "post", "wait") and rng.random() < share:
+                    if (
+                        op["op"] in ("send", "post", "wait", "await", "quiet")
+                        and rng.random() < share
+                    ):
                         op["drain"] = True
         return {
             "format": 1,
@@ -66,6 +69,9 @@ class _Conversation:
             "backpressure": rng.choice(["network", "pair"]),
             "clients": self.clients,
         }
+
+    def patterns(self):
+        return [self.counted, self.flagged, self.summed, self.fetched, self.forked]
 
     def add(self, client, op, **keys):
         self.clients[client]["steps"][self.step].append({"op": op, **keys})
@@ -134,6 +140,142 @@ class _Conversation:
         self.add(receiver, "wait", counter=counter)
         self.add(receiver, "drain")
         self.add(receiver, "read", buffer=buffer)
+
+
+class _Conversation2(_Conversation):
+    """With versions, ranges, constants, flags, limits, fences and quiets."""
+
+    def __init__(self, rng, fifos):
+        super().__init__(rng, fifos)
+        self.versions, self.numbers = {}, {}
+
+    def document(self):
+        document = super().document() | {"format": 2}
+        for (owner, flag), number in self.numbers.items():
+            self.clients[owner]["flags"][flag]["stride"] = number
+        if self.rng.random() < 0.2:
+            self.clients[self.rng.choice(self.names)]["limits"] = {"n": self.rng.choice([1, 2, 9])}
+        return document
+
+    def patterns(self):
+        new = [self.reused, self.halves, self.numbered, self.armed, self.fenced, self.quieted]
+        return [*new, self.reused, self.numbered, self.rng.choice(super().patterns())]
+
+    def scratch(self, owner):
+        """The next version of a buffer that is used again and again."""
+        version = self.versions.get((owner, self.step), -1) + self.rng.choice([1, 1, 3])
+        self.versions[owner, self.step] = version
+        return {"buffer": "tmp", "version": version}
+
+    def signal(self, sender, receiver, **keys):
+        """A count or a number, and the wait for it."""
+        if self.rng.random() < 0.5:
+            _, counter = self.fresh()
+            self.add(sender, "send", to=receiver, counter=counter, **keys)
+            self.add(receiver, "wait", counter=counter)
+        else:
+            self.number(sender, receiver, **keys)
+
+    def number(self, sender, receiver, **keys):
+        flag = self.rng.choice(["seq", f"seq{self.serial}"])
+        value = self.numbers[receiver, flag] = self.numbers.get((receiver, flag), 0) + 1
+        self.clients[receiver].setdefault("flags", {}).setdefault(flag, {})
+        if keys or self.rng.random() < 0.5:
+            self.add(sender, "send", to=receiver, flag=flag, value=value, **keys)
+        else:
+            self.add(sender, "store", at=receiver, flag=flag, value=value)
+        self.add(receiver, "await", flag=flag, value=value, test=self.rng.choice(["==", ">="]))
+
+    def reused(self, sender, receiver):
+        access, extra = self.scratch(receiver), {}
+        if self.rng.random() < 0.3:
+            self.clients[sender]["constants"] = ["fixed"]
+            extra = {"source": "fixed"}
+        elif self.rng.random() < 0.3:
+            own = self.scratch(sender)
+            self.add(sender, "write", **own)
+            extra = {"source": "tmp", "source_version": own["version"]}
+        adds = self.rng.random() < 0.3
+        self.signal(sender, receiver, accumulate=adds, **access, **extra)
+        self.add(receiver, "clear" if adds and self.rng.random() < 0.5 else "read", **access)
+
+    def halves(self, sender, receiver):
+        (_, counter), access = self.fresh(), self.scratch(receiver)
+        for part in [0, 8], [8, 16]:
+            self.add(
+                sender, "send", to=receiver, counter=counter, range=part, ordered=True, **access
+            )
+        for part in [0, 8], self.rng.choice([[8, 16], [4, 12], None]):
+            self.add(receiver, "wait", counter=counter)
+            self.add(receiver, "read", range=part, **access)
+
+    def numbered(self, sender, receiver):
+        buffer, _ = self.fresh()
+        if self.rng.random() < 0.3:
+            self.add(sender, "write", buffer=buffer, at=receiver)
+            self.number(sender, receiver)
+        else:
+            self.number(sender, receiver, buffer=buffer, ordered=self.rng.random() < 0.3)
+        self.add(receiver, "read", buffer=buffer)
+
+    def armed(self, sender, receiver):
+        buffer, _ = self.fresh()
+        self.clients[receiver].setdefault("flags", {})[buffer] = {}
+        self.add(sender, "send", to=receiver, buffer=buffer, flag=buffer, value=1)
+        self.add(receiver, "await", flag=buffer, value=1)
+        self.add(receiver, "store", flag=buffer, value=0)
+        self.add(receiver, "read", buffer=buffer)
+
+    def fenced(self, sender, receiver):
+        buffer, _ = self.fresh()
+        self.add(sender, "send", to=receiver, buffer=buffer, packets=self.rng.choice([1, 2]))
+        if self.rng.random() < 0.3:
+            self.add(sender, "send", to=receiver, fence=True, ordered=True)
+            self.signal(sender, receiver, ordered=True)
+        else:
+            self.signal(sender, receiver, fence=True)
+        self.add(receiver, "read", buffer=buffer)
+
+    def quieted(self, sender, receiver):
+        (buffer, _), holder = self.fresh(), self.rng.choice(self.names)
+        self.add(sender, "send", to=holder, buffer=buffer)
+        self.add(sender, "quiet")
+        self.signal(sender, receiver)
+        self.add(receiver, "read", buffer=buffer, at=holder)
+
+    def posted(self, sender, receiver):
+        if self.rng.random() < 0.5:
+            return super().posted(sender, receiver)
+        buffer, _ = self.fresh()
+        self.clients[receiver]["fifo"] = self.rng.choice([1, 2])
+        self.add(sender, "post", to=receiver, buffer=buffer, max=self.rng.choice([1, 2]))
+        if fence := self.rng.random() < 0.7:
+            self.signal(sender, receiver, fence=fence)
+        else:
+            self.add(sender, "quiet")
+            self.signal(sender, receiver)
+        self.add(receiver, "drain")
+        self.add(receiver, "read", buffer=buffer)
+
+
+def _edit_2(rng, document):
+    """Change one key of format 2."""
+    clients = document["clients"].values()
+    ops = [op for client in clients for step in client["steps"] for op in step]
+    changes = [(op, "fence", [not op.get("fence")]) for op in ops if op["op"] == "send"]
+    for op in ops:
+        if "buffer" in op:
+            changes.append((op, "version", [0, 1, 2]))
+            changes.append((op, "range", [None, [0, 8], [7, 9], [8, 16]]))
+        if "value" in op:
+            changes += [(op, "value", [0, op["value"] - 1, op["value"] + 1])] * 2
+        if op["op"] == "await":
+            changes.append((op, "test", ["==", ">="]))
+    for flag in (flag for client in clients for flag in client.get("flags", {}).values()):
+        changes += [(flag, "start", [-1, 1, 2]), (flag, "stride", [0, 1, 2])]
+    if changes:
+        target, key, values = rng.choice(changes)
+        target[key] = rng.choice(values)
 
 
 def _edit(rng, document):

@@ -52,7 +52,7 @@ MANY = ",".join(f'"c{n}": {{}}' for n in range(2000))
         (TEXT[:300], r"line \d+, column \d+: not JSON"),
         ("", "line 1, column 1: not JSON|truncated"),
         ("[]", "Expected `object`"),
-        ('{"format": 2, "clients": {}, "new": 1}', "reads format 1, not 2"),
+        ('{"format": 3, "clients": {}, "new": 1}', "reads formats 1 and 2, not 3"),
         ('{"clients": {}}', "missing required field `format`"),
         ('{"format": 1}', "missing required field `clients`"),
         (TEXT.replace('"max": 2', '"max": 1' + "0" * 5000, 1), "max|too many digits"),

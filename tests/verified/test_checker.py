@@ -157,7 +157,7 @@ def change_table(rng, table):
 
 def change_certificate(rng, data):
     certificate = unpack(data)
-    name = rng.choice([name for name in COLUMNS if len(getattr(certificate, name))])
+    name = rng.choice([name for name in COLUMNS if np.size(getattr(certificate, name)) > 1])
     rows = getattr(certificate, name)
     row, column = rng.randrange(len(rows)), rng.randrange(COLUMNS[name])
     change = rng.choice(["nudge", "nudge", "nudge", "wild", "drop", "shuffle"])

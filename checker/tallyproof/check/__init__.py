@@ -21,7 +21,8 @@ from tallyproof.table import Table
 from tallyproof.table.codec import digest
 from tallyproof.table.flat import MESSAGE, Flat
 from tallyproof.table.remarks import remarks_of
-from tallyproof.table.rules import checked_flat, find_warnings
+from tallyproof.table.rules import checked_flat
+from tallyproof.table.warnings import find_warnings, shared_buffers
 
 Engine = Literal["auto", "static", "tlc", "apalache"]
 DEFAULT_DEPTH = 10
@@ -114,6 +115,8 @@ class Check:
             warnings=(*result.warnings, *remarks.warnings),
         )
         warnings = (*find_warnings(flat), *result.warnings)
+        if result.verdict == "proved":
+            result = replace(result, disjoint_slots=tuple(shared_buffers(flat)))
         return replace(result, digest=self.digest, warnings=warnings, stats=sizes | result.stats)
 
     def _static(self, flat: Flat, certify: bool, fall_back: bool) -> Result:

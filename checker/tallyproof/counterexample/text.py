@@ -21,6 +21,11 @@ def format_result(result: Result) -> str:
     if result.digest and "operations" in result.stats:
         sizes = "{clients:,} clients, {operations:,} operations in a round of {period:,}"
         lines.append(f"table: {result.digest[:16]}, {sizes.format(**result.stats)}")
+    if result.disjoint_slots:
+        names = ", ".join(result.disjoint_slots)
+        lines.append(
+            f"assumes: writers that share a step and version have disjoint slots in {names}"
+        )
     lines += [f"note: {note}" for note in result.notes]
     lines += [f"warning: {warning}" for warning in result.warnings]
     return "\n".join(map(printable, lines))

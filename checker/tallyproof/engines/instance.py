@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any
 
+from tallyproof.errors import InputError
 from tallyproof.resources import bundled
 from tallyproof.result import Result
 from tallyproof.table import Table, op_name
@@ -52,6 +53,8 @@ class Instance:
     """Names become numbers, so that no text of the user's reaches TLA+."""
 
     def __init__(self, table: Table) -> None:
+        if table.format > 1:
+            raise InputError("format 2 is not supported here yet")
         self.table = table
         self.flat = Flat(table)
         self.numbers = {name: number for number, name in enumerate(table.clients, 1)}

@@ -7,7 +7,7 @@ from tallyproof.generator.c_places import MAX_UNIT_BYTES, Places
 from tallyproof.generator.c_text import Rows, comment_text, number_lines
 from tallyproof.layout.memory import ALIGNMENT, Placed
 from tallyproof.layout.uniform import round_up
-from tallyproof.table.bindings import Binding, bind, uncovered
+from tallyproof.table.bindings import bind, uncovered
 from tallyproof.table.effects import Effects
 from tallyproof.table.ops import Hooked, op_name
 from tallyproof.table.origins import origin_of
@@ -58,7 +58,7 @@ class Operations:
         for position, binding in bind(ops).items():
             op, keys = ops[position], ops[position].op
             assert isinstance(keys, Hooked)
-            if cause := _unfit(op, keys, binding):
+            if cause := _unfit(op, keys) or uncovered(ops, position, binding):
                 source = f" ({origin_of(keys.line)})" if keys.line else ""
                 raise InputError(f"{where}, op {position}{source}: {cause}")
             if keys.hook is None:
@@ -111,7 +111,7 @@ class Operations:
         return self.lanes.setdefault((op.client, to), len(self.lanes) + 1) if op.ordered else 0
 
 
-def _unfit(op: Effects, keys: Hooked, binding: Binding) -> str | None:
+def _unfit(op: Effects, keys: Hooked) -> str | None:
     """Why the runtime cannot do an operation that the abstract machine can."""
     if any(abs(arg) >= 2**63 for arg in keys.args):
         return "its `args` do not fit in 64-bit integers"
@@ -121,4 +121,4 @@ def _unfit(op: Effects, keys: Hooked, binding: Binding) -> str | None:
         return "its payload comes from `source`, so it cannot have a `hook` as well"
     if op.written and op.sort == "accumulating" and (op.bytes % 4 or (op.slot or 0) % 4):
         return "accumulation is in 4-byte units, so `bytes` and `slot` must be multiples of 4"
-    return None if keys.hook is None else uncovered(keys, binding)
+    return None

@@ -50,9 +50,9 @@ class Places:
         if not op.injects:
             self._joined.add((self._node_of[op.client], self._node_of[op.at]))
         for buffer in op.written:
-            self._dues[buffer, op.posts][phases, -op.label // 2] += (
-                1 if op.posts else max(op.amount, 1)
-            )
+            self._dues[buffer, op.posts][
+                phases, -1 - op.label(0)[0] if op.sort == "zeros" else 0
+            ] += 1 if op.posts else max(op.amount, 1)
 
     def buffer_rows(self) -> Rows:
         rows = Rows()

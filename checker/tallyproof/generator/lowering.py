@@ -3,6 +3,7 @@
 from itertools import count
 from typing import NamedTuple
 
+from tallyproof.errors import InputError
 from tallyproof.layout.memory import Layout, Placed
 from tallyproof.table import Table, op_name
 from tallyproof.table.kinds import OPERATIONS
@@ -30,6 +31,8 @@ class Lowering:
     """Clients are numbered in the table's order, and buffers and counters by owner and name."""
 
     def __init__(self, table: Table) -> None:
+        if table.format > 1:
+            raise InputError("format 2 is not supported here yet")
         self.table, self.layout = table, Layout(table)
         self.clients = {name: number for number, name in enumerate(table.clients)}
         self.buffers = {

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tallyproof.base.deadline import Deadline
 from tallyproof.machine.interpreter import Copy, Machine, Version, Violation
+from tallyproof.machine.wiring import Span
 from tallyproof.result import Kind
 from tallyproof.table import Table
 from tallyproof.table.effects import Place, all_effects
@@ -32,7 +33,8 @@ def explore(table: Table, max_states: int, deadline: Deadline | None = None) -> 
     except Violation as violation:
         return Exploration(1, kind=violation.kind)
     longest_lag = max(op.lag for op in all_effects(table))
-    numbers = {_signature(start, longest_lag): 0}
+    fences = any(op.fence for op in all_effects(table))  # then the order of any packets matters
+    numbers = {_signature(start, longest_lag, fences): 0}
     reached_by: list[tuple[int, Event] | None] = [None]
     sources: dict[int, list[int]] = defaultdict(list)
     can_complete: dict[str, set[int]] = {client: set() for client in start.position}
@@ -66,7 +68,7 @@ def explore(table: Table, max_states: int, deadline: Deadline | None = None) -> 
                 return Exploration(len(numbers), kind=violation.kind, trace=trace)
             if after.position[event.client] != machine.position[event.client]:
                 can_complete[event.client].add(number)
-            successor = numbers.setdefault(_signature(after, longest_lag), len(numbers))
+            successor = numbers.setdefault(_signature(after, longest_lag, fences), len(numbers))
             sources[successor].append(number)
             if successor == len(reached_by):
                 reached_by.append((number, event))
@@ -90,7 +92,7 @@ def _ancestors(states: set[int], sources: dict[int, list[int]]) -> set[int]:
     return states
 
 
-def _signature(machine: Machine, longest_lag: int) -> Hashable:
+def _signature(machine: Machine, longest_lag: int, fences: bool) -> Hashable:
     """The state, with steps counted from the start of the slowest client's round."""
     period = machine.wiring.period
     slowest = min(step for step, _ in machine.position.values())
@@ -98,7 +100,7 @@ def _signature(machine: Machine, longest_lag: int) -> Hashable:
 
     def bare(key: Copy) -> bool:
         op = machine.op_at(*key[:3])
-        return op.writes is None and op.reads is None
+        return op.writes is None and op.reads is None and op.flag is None
 
     def relative(key: Copy) -> Copy:
         return (key[0], key[1] % period if bare(key) else key[1] - base, key[2], key[3])
@@ -108,18 +110,27 @@ def _signature(machine: Machine, longest_lag: int) -> Hashable:
 
     labelled = [key[1] for key in machine.network if not bare(key)]
     labelled += [key[1] for fifo in machine.fifos.values() for key, _ in fifo]
-    harmless = 2 * (min([slowest, *labelled]) - longest_lag)  # no later access minds such a label
+    harmless = (min([slowest, *labelled]) - longest_lag, 0)  # no later access minds such a label
 
-    def labels(versions: dict[Place, Version]) -> frozenset[tuple[Place, int]]:
+    def labels(versions: dict[Span, Version]) -> frozenset[tuple[Span, int, int]]:
         return frozenset(
-            [(b, v.label - 2 * base) for b, v in versions.items() if v.label > harmless]
+            [(span, it[0] - base, it[1]) for span, (it, _) in versions.items() if it > harmless]
         )
+
+    def value(flag: Place) -> int:
+        stride = machine.table.clients[flag[0]].flags[flag[1]].stride
+        return machine.flags[flag] - base // period * stride
 
     return (
         tuple([(step - base, index) for step, index in machine.position.values()]),
         tuple(machine.pending.values()),
         frozenset(machine.left.items()),
-        tuple(sorted(map(in_flight, machine.network))),
+        tuple(map(value, machine.flags)),
+        tuple(
+            map(in_flight, sorted(machine.network))
+            if fences
+            else sorted(map(in_flight, machine.network))
+        ),
         frozenset([tuple(map(in_flight, lane)) for lane in machine.lanes.values()]),
         frozenset([tuple([(relative(k), n) for k, n in q]) for q in machine.fifos.values()]),
         labels(machine.newest),

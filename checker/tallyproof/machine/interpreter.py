@@ -3,9 +3,9 @@
 import copy
 from typing import NamedTuple, Self, assert_never, cast
 
-from tallyproof.machine.wiring import Wiring
+from tallyproof.machine.wiring import Span, Wiring
 from tallyproof.table import Table, op_name
-from tallyproof.table.effects import Effects, Place
+from tallyproof.table.effects import Effects, Label, Place
 from tallyproof.table.events import Event
 from tallyproof.table.kinds import TRAVELS, Action, Kind
 
@@ -27,9 +27,9 @@ class Violation(Exception):
 
 
 class Version(NamedTuple):
-    """A write that has landed, with its label doubled."""
+    """A write that has landed."""
 
-    label: int
+    label: Label
     writer: Instance
 
 
@@ -39,7 +39,6 @@ class Machine:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.wiring = Wiring(table)
-        self.capacity = table.counter_capacity
         self.position: dict[str, tuple[int, int]] = {}  # next step and index of active clients
         self.left: dict[str, int] = {}  # packets still to inject, once a send or post has begun
         self.pending: dict[Tally, int] = {}  # counts not yet waited for
@@ -47,10 +46,12 @@ class Machine:
         self.lanes: dict[tuple[str, str], tuple[Copy, ...]] = {}  # ordered copies, oldest first
         self.fifos: dict[str, tuple[tuple[Copy, int], ...]] = {}
         self.jammed_by: str | None = None
-        self.underway: dict[Place, dict[Copy, int]] = {}  # issued writes that have not landed
-        self.newest: dict[Place, Version] = {}
-        self.newest_plain: dict[Place, Version] = {}
+        self.underway: dict[Span, dict[Copy, int]] = {}  # issued writes that have not landed
+        self.newest: dict[Span, Version] = {}
+        self.newest_plain: dict[Span, Version] = {}
+        self.flags: dict[Place, int] = {}
         for name, client in table.clients.items():
+            self.flags.update({(name, flag): it.start for flag, it in client.flags.items()})
             if client.active:
                 self._move_to(name, 0, 0)
         for counter, waiters in self.wiring.waiters.items():
@@ -64,6 +65,7 @@ class Machine:
         twin.network, twin.lanes, twin.fifos = {**self.network}, {**self.lanes}, {**self.fifos}
         twin.underway = {buffer: {**writes} for buffer, writes in self.underway.items()}
         twin.newest, twin.newest_plain = {**self.newest}, {**self.newest_plain}
+        twin.flags = {**self.flags}
         return twin
 
     def op_at(self, client: str, step: int, index: int) -> Effects:
@@ -106,7 +108,7 @@ class Machine:
         unfetched, ready = self.network[key]
         op = self.op_at(*key[:3])
         events = [Event("fetch", *key)] if unfetched else []
-        if ready and (not op.ordered or self.lanes[key[0], key[3]][0] == key):
+        if ready and not self._overtakes(key, op):
             if not op.posts:
                 events.append(Event("land", *key))
             elif self.room(key[3]):
@@ -129,6 +131,16 @@ class Machine:
                 )
             case "fifo":
                 return "its FIFO is not empty" if op.client in self.fifos else None
+            case "flag":
+                flag = op.at, op.flag or ""
+                wanted = self.wiring.value(op, self.position[op.client][0], flag)
+                held = self.flags[flag]
+                return (
+                    None if op.passes(held, wanted) else f"it holds {held}, and {wanted} is awaited"
+                )
+            case "arrivals":
+                flying = any(key[0] == op.client for key in self.network)
+                return "its packets have not all arrived" if flying else None
             case _:
                 assert_never(op.blocks)
 
@@ -184,7 +196,7 @@ class Machine:
             unfetched, ready = self.network.get(key, (0, 0))
             self.network[key] = (unfetched + fetches, ready + count - fetches)
             if op.writes is not None:
-                writes = self.underway.setdefault((to, op.writes), {})
+                writes = self.underway.setdefault(((to, op.writes), op.range), {})
                 writes[key] = writes.get(key, 0) + count
         self._leave(client, left - count)
 
@@ -199,10 +211,12 @@ class Machine:
             if op.resets and self.pending[op.client, counter]:
                 raise Violation("lost-count", counter)
         if op.reads is not None:
-            self._read((op.at, op.reads), step - op.lag)
+            self._read(((op.at, op.reads), op.read_range), op.expects(step))
         if op.writes is not None:
-            version = Version(2 * step + op.label, (op.client, step, index))
-            self._write((op.at, op.writes), version, op.plain)
+            version = Version(op.label(step), (op.client, step, index))
+            self._write(((op.at, op.writes), op.range), version, op.plain)
+        if op.flag is not None and op.blocks != "flag":
+            self._store((op.at, op.flag), op, (op.client, step, index))
         self._move_to(op.client, step, index + 1)
 
     def pop(self, key: Copy, count: int) -> None:
@@ -229,7 +243,7 @@ class Machine:
         op = self.op_at(*key[:3])
         assert op.reads is not None
         self.network[key] = (unfetched - count, ready + count)
-        self._read((op.at, op.reads), key[1] - op.lag)
+        self._read(((op.at, op.reads), op.read_range), op.expects(key[1]))
         if op.done is not None:
             self._count((op.at, op.done), count)
 
@@ -241,8 +255,11 @@ class Machine:
             raise NotEnabled("packets land, and messages are enqueued")
         if ready < count:
             raise NotEnabled(f"{ready} such packets are ready")
-        if op.ordered and self.lanes[client, to][0] != key:
-            raise NotEnabled("it would overtake an earlier ordered packet")
+        if self._overtakes(key, op):
+            what = (
+                "an earlier packet, despite its fence" if op.fence else "an earlier ordered packet"
+            )
+            raise NotEnabled(f"it would overtake {what}")
         if to_fifo and self.room(to) < count:
             raise NotEnabled("the FIFO is full")
         if unfetched or ready > count:
@@ -255,6 +272,12 @@ class Machine:
             self._enqueue(key, count)
         else:
             self._land(key, op, count)
+
+    def _overtakes(self, key: Copy, op: Effects) -> bool:
+        client, _, _, to = key
+        if op.fence:
+            return any(other < key and other[::3] == (client, to) for other in self.network)
+        return op.ordered and self.lanes[client, to][0] != key
 
     def _in_network(self, key: Copy) -> tuple[int, int]:
         if self.jammed_by is not None:
@@ -277,41 +300,53 @@ class Machine:
     def _count(self, counter: Place, count: int) -> None:
         for waiter in self.wiring.waiters.get(counter, ()):
             self.pending[waiter, counter] += count
-            if self.pending[waiter, counter] > self.capacity:
+            if self.pending[waiter, counter] > self.table.capacity(counter):
                 raise Violation("counter-overflow", counter, (waiter, *self.position[waiter]))
 
     def _land(self, key: Copy, op: Effects, count: int) -> None:
         if op.writes is not None:
-            writes = self.underway[buffer := (key[3], op.writes)]
+            writes = self.underway[span := ((key[3], op.writes), op.range)]
             writes[key] -= count
             if not writes[key]:
                 del writes[key]
                 if not writes:
-                    del self.underway[buffer]
-            self._write(buffer, Version(2 * key[1], key[:3]), op.plain)
+                    del self.underway[span]
+            self._write(span, Version(op.label(key[1]), key[:3]), op.plain)
         if op.counts is not None:
             self._count((key[3], op.counts), count)
+        if op.flag is not None:
+            self._store((key[3], op.flag), op, key[:3])
 
-    def _write(self, buffer: Place, version: Version, plain: bool) -> None:
-        rival = (self.newest if plain else self.newest_plain).get(buffer)
-        if rival is not None and rival.label > version.label:
-            raise Violation("stale-write", buffer, rival.writer)
-        if version.label >= self.newest.get(buffer, version).label:
-            self.newest[buffer] = version
+    def _store(self, flag: Place, op: Effects, storer: Instance) -> None:
+        self.flags[flag] = self.wiring.value(op, storer[1], flag)
+
+    def _write(self, span: Span, version: Version, plain: bool) -> None:
+        self._refuse_later(
+            "stale-write", self.newest if plain else self.newest_plain, span, version.label
+        )
+        if version.label >= self.newest.get(span, version).label:
+            self.newest[span] = version
         if plain:
-            self.newest_plain[buffer] = version
+            self.newest_plain[span] = version
 
-    def _read(self, buffer: Place, expected: int) -> None:
-        if expected >= 0:
-            for key in self.underway.get(buffer, ()):
-                if key[1] <= expected:
-                    raise Violation("premature-read", buffer, key[:3])
-            for client, offset, index in self.wiring.last_writes(buffer, expected):
-                if self.position[client] <= (expected + offset, index):
-                    raise Violation("premature-read", buffer, (client, expected + offset, index))
-        newest = self.newest.get(buffer)
-        if newest is not None and newest.label > 2 * expected:
-            raise Violation("overwrite", buffer, newest.writer)
+    def _read(self, span: Span, expected: Label) -> None:
+        step = expected[0]
+        if step >= 0:
+            for part in self.wiring.overlapping(span):
+                for key in self.underway.get(part, ()):
+                    if self.op_at(*key[:3]).label(key[1]) <= expected:
+                        raise Violation("premature-read", span[0], key[:3])
+            for client, offset, index in self.wiring.last_writes(span, expected):
+                if self.position[client] <= (step + offset, index):
+                    raise Violation("premature-read", span[0], (client, step + offset, index))
+        self._refuse_later("overwrite", self.newest, span, expected)
+
+    def _refuse_later(
+        self, kind: Kind, landed: dict[Span, Version], span: Span, label: Label
+    ) -> None:
+        for part in self.wiring.overlapping(span):
+            if part in landed and landed[part].label > label:
+                raise Violation(kind, span[0], landed[part].writer)
 
     def _leave(self, client: str, left: int) -> None:
         """With nothing left to inject, the operation is complete."""

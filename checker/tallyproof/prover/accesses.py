@@ -1,4 +1,7 @@
-"""The precedences that keep buffers safe: Q1, Q2 and Q3 of docs/certificate.md."""
+"""The precedences that keep buffers safe: the obligations of docs/certificate.md.
+
+Buffers are taken a cell at a time, and labels as *ticks*: step * versions + version.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,6 +11,7 @@ import numpy as np
 from tallyproof.base.arrays import Array, expand, group_starts, number_keys, sort_order
 from tallyproof.prover.schedule import ARRIVED, DONE, FETCHED, POPPED, Schedule
 from tallyproof.prover.search import cyclic_minimum
+from tallyproof.table.cells import Accesses, Cells
 from tallyproof.table.flat import MESSAGE, PLAIN, ZEROS
 
 LONG_LAG = 4  # rounds; no such lag is safe where a round can run by itself
@@ -28,55 +32,59 @@ class Races(NamedTuple):
 class _Accesses(NamedTuple):
     event: Array  # that completes it
     op: Array
-    buffer: Array
-    version: Array  # that a read expects, or the first that includes a write
+    cell: Array
+    tick: Array  # that a read expects, or the first that includes a write
+
+
+class _Sizes(NamedTuple):
+    cells: int
+    ticks: int  # in a round
 
 
 def races(schedule: Schedule, longest_lag: int = LONG_LAG) -> Iterator[Races]:
     """Everything that has to hold, in a few batches. Lags are cut to `longest_lag` rounds."""
-    reads, writes = _accesses(schedule, longest_lag)
+    cells = Cells(schedule.flat)
+    reads, writes = _accesses(schedule, cells, longest_lag)
+    sizes = _Sizes(len(cells.buffer), schedule.flat.period * len(cells.versions))
+    del cells
     long_lag = schedule.ops.lag.max() >= LONG_LAG * schedule.flat.period
-    yield from _around_reads(schedule, reads, writes, overwrites_first=bool(long_lag))
-    yield _between_writes(schedule, reads, writes)
+    yield from _around_reads(schedule, sizes, reads, writes, overwrites_first=bool(long_lag))
+    yield _between_writes(schedule, sizes, reads, writes)
 
 
-def _accesses(schedule: Schedule, longest_lag: int) -> tuple[_Accesses, _Accesses]:
-    ops, copies, period = schedule.ops, schedule.copies, schedule.flat.period
+def _accesses(schedule: Schedule, cells: Cells, longest_lag: int) -> tuple[_Accesses, _Accesses]:
+    ops, period = schedule.ops, schedule.flat.period
 
-    def gather(own: Array, buffer: Array, tag: Array | int) -> _Accesses:
-        local, carried = np.flatnonzero(own >= 0), np.flatnonzero(buffer >= 0)
-        tags = np.broadcast_to(tag, len(buffer))[carried]
-        op = np.concatenate([local, copies.op[carried]]).astype(np.int32)
-        event = np.concatenate([4 * local + DONE, 4 * carried + tags]).astype(np.int32)
-        return _Accesses(event, op, np.concatenate([own[local], buffer[carried]]), ops.step[op])
+    def timed(rows: Accesses, tag: Array | int, lags: Array | bool) -> _Accesses:
+        lag = ops.lag[rows.op] * lags
+        step = ops.step[rows.op] - np.minimum(lag, longest_lag * period + lag % period)
+        event = np.where(rows.copy < 0, 4 * rows.op + DONE, 4 * rows.copy + tag).astype(np.int32)
+        tick = step * len(cells.versions) + rows.version
+        return _Accesses(event, rows.op.astype(np.int32), rows.cell, tick)
 
-    def lag(op: Array) -> Array:
-        longest = longest_lag * period + ops.lag[op] % period
-        return np.asarray(np.minimum(ops.lag[op], longest), np.int32)
-
-    clears = ops.sort == ZEROS
-    reads = gather(np.where(ops.injects, -1, ops.read), ops.read[copies.op], FETCHED)
-    reads.version[:] -= lag(reads.op)
-    landing = np.where(ops.sort[copies.op] == MESSAGE, POPPED, ARRIVED)
-    writes = gather(ops.stored, copies.buffer, landing)
-    clearing = np.flatnonzero(clears[writes.op])
-    writes.version[clearing] += 1 - lag(writes.op[clearing])
-    return reads, writes
+    fetches = ops.injects[cells.reads.op]
+    row, copy = expand(ops.first_copy, cells.reads.op)  # each copy fetches for itself
+    reads = cells.reads.select(np.concatenate([np.flatnonzero(~fetches), row]))
+    reads.copy[len(reads.copy) - len(copy) :] = copy
+    sort = ops.sort[cells.writes.op]
+    writes = timed(cells.writes, np.where(sort == MESSAGE, POPPED, ARRIVED), sort == ZEROS)
+    writes.tick[sort == ZEROS] += 1
+    return timed(reads, FETCHED, True), writes
 
 
 def _around_reads(
-    schedule: Schedule, reads: _Accesses, writes: _Accesses, overwrites_first: bool
+    schedule: Schedule, sizes: _Sizes, reads: _Accesses, writes: _Accesses, overwrites_first: bool
 ) -> Iterator[Races]:
     """Each write lands before the reads that expect it, and after those that do not.
 
     A *reader* is a client's own reads of one buffer, or one fetching copy.
     """
-    ops, period, size = schedule.ops, schedule.flat.period, schedule.size
+    ops, period, size = schedule.ops, sizes.ticks, schedule.size
     clients = len(schedule.active)
     who = np.where(reads.event & 3 == DONE, ops.client[reads.op], clients + (reads.event >> 2))
     span = clients + len(schedule.copies.op)
-    readers, reader = number_keys(reads.buffer.astype(np.int64) * span + who)
-    rounds, phase = np.divmod(reads.version, period)
+    readers, reader = number_keys(reads.cell.astype(np.int64) * span + who)
+    rounds, phase = np.divmod(reads.tick, period)
     key = reader.astype(np.int64) * period + phase
     order = sort_order(key)
     key, stamp = key[order], (reads.op - rounds.astype(np.int64) * size)[order]
@@ -85,10 +93,8 @@ def _around_reads(
     mirrored, _ = cyclic_minimum(schedule, -stamp[::-1], len(stamp) - starts[::-1])
     last_until = -mirrored[::-1]
 
-    write, reader = expand(
-        group_starts(readers // span, len(schedule.flat.buffer_keys)), writes.buffer
-    )
-    rounds, phase = np.divmod(writes.version[write], period)
+    write, reader = expand(group_starts(readers // span, sizes.cells), writes.cell)
+    rounds, phase = np.divmod(writes.tick[write], period)
     offset = rounds.astype(np.int64) * size
     split = np.searchsorted(key, reader.astype(np.int64) * period + phase).astype(np.int32)
     begin, end = starts[reader], starts[reader + 1]
@@ -119,12 +125,14 @@ def _around_reads(
         yield batch()
 
 
-def _between_writes(schedule: Schedule, reads: _Accesses, writes: _Accesses) -> Races:
-    """Writes of different steps land in order, where no read between them sees to that."""
-    ops, period, buffers = schedule.ops, schedule.flat.period, len(schedule.flat.buffer_keys)
-    read_keys, _ = number_keys(reads.buffer.astype(np.int64) * period + reads.version % period)
+def _between_writes(
+    schedule: Schedule, sizes: _Sizes, reads: _Accesses, writes: _Accesses
+) -> Races:
+    """Writes of different labels land in order, where no read between them sees to that."""
+    ops, (buffers, period) = schedule.ops, sizes
+    read_keys, _ = number_keys(reads.cell.astype(np.int64) * period + reads.tick % period)
     first_read = group_starts(read_keys // period, buffers)
-    write_keys = writes.buffer.astype(np.int64) * period + writes.version % period
+    write_keys = writes.cell.astype(np.int64) * period + writes.tick % period
     versions, version = number_keys(write_keys)
     buffer = versions // period
     unread = first_read[buffer] == first_read[buffer + 1]
@@ -143,13 +151,8 @@ def _between_writes(schedule: Schedule, reads: _Accesses, writes: _Accesses) -> 
     older = rows[np.concatenate([one, other[mixed]])]
     newer = rows[np.concatenate([other, one[mixed]])]
 
-    lane = np.append(schedule.flat.lane, -1)[
-        np.where(writes.event & 3 == DONE, -1, writes.event >> 2)
-    ]
-    in_order = (
-        (lane[older] >= 0) & (lane[older] == lane[newer]) & (writes.event[older] & 3 == ARRIVED)
-    )
-    keep = ~in_order & (unread[version[older]] | (lead[version[newer]] < lead[version[older]]))
+    keep = unread[version[older]] | (lead[version[newer]] < lead[version[older]])
     older, newer = older[keep], newer[keep]
-    deadline = writes.op[newer] + (writes.version[newer] <= writes.version[older]) * schedule.size
-    return Races(writes.event[older], deadline, writes.event[newer], writes.op[older])
+    deadline = writes.op[newer] + (writes.tick[newer] <= writes.tick[older]) * schedule.size
+    found = Races(writes.event[older], deadline, writes.event[newer], writes.op[older])
+    return found.select(~schedule.stays_behind(found.event, found.rival, deadline // schedule.size))

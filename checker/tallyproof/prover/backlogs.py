@@ -71,8 +71,8 @@ def prove_backlogs(gates: Gates, counting: Counting, holdback: Holdback) -> int:
 
 def allowed_backlogs(schedule: Schedule) -> Array:
     """By mark: the most counts that it may find."""
-    capacity = min(schedule.flat.table.counter_capacity, NEVER // 2)
-    return np.where(schedule.ops.resets[schedule.counters.mark_op], 0, capacity)
+    ops, op = schedule.ops, schedule.counters.mark_op
+    return np.where(ops.resets[op], 0, schedule.flat.capacities[ops.counter[op]])
 
 
 def suspect_pile_up(schedule: Schedule, mark: int) -> NoReturn:
@@ -85,7 +85,7 @@ def _pile_up(schedule: Schedule, mark: int) -> Iterator[list[Move]]:
     counters, op = schedule.counters, int(schedule.counters.mark_op[mark])
     counter, is_reset = int(schedule.ops.counter[op]), schedule.ops.resets[op]
     too_many = int(counters.mark_threshold[mark] - schedule.ops.amount[op]) + 1
-    too_many += 0 if is_reset else schedule.flat.table.counter_capacity
+    too_many += 0 if is_reset else schedule.flat.table.capacity(schedule.flat.counter_name(counter))
     run = GreedyRun(schedule)
     run.hold(4 * op + DONE)
     run.settle(until=lambda: int(run.state.counts[counter]) >= too_many)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NoReturn
 
+import numpy as np
+
 from tallyproof.prover.accesses import Races, races
 from tallyproof.prover.holdback import Holdback
 from tallyproof.prover.moves import Script
@@ -19,16 +21,21 @@ def prove_buffers(search: Search, holdback: Holdback) -> bool:
     """Raises `Suspicion` unless every race is won. Says whether the facts alone show it."""
     schedule, certified = search.schedule, True
     for batch in races(schedule):
-        for row in search.failures(batch.event, batch.deadline):
+        for row in unshown(search, holdback, batch):
             event, deadline, rival = (int(column[row]) for column in batch[:3])
-            if _precedes_exactly(search, holdback, event, deadline):
-                continue
             if lands_behind(schedule, event, deadline, rival):
                 # The verified checker knows of lanes, but not that a packet follows its own fetch.
                 certified &= deadline != int(schedule.copies.op[event >> 2])
                 continue
             suspect_race(schedule, batch, row)
     return certified
+
+
+def unshown(search: Search, holdback: Holdback, batch: Races) -> Iterator[int]:
+    """The rows whose event can come after their deadline has begun."""
+    for row in search.failures(batch.event, batch.deadline) if len(batch.event) else ():
+        if not _precedes_exactly(search, holdback, int(batch.event[row]), int(batch.deadline[row])):
+            yield row
 
 
 def suspect_race(schedule: Schedule, batch: Races, row: int) -> NoReturn:
@@ -60,11 +67,10 @@ def lands_behind(schedule: Schedule, event: int, deadline: int, rival: int) -> b
     """Whether a write that can be issued before a fetch still cannot land before it."""
     if event & 3 != FETCHED or rival < 0 or rival & 3 == DONE:
         return False
-    fetch, write, round_ = event >> 2, rival >> 2, deadline // schedule.size
-    if (round_, write) == (0, fetch):
+    round_ = deadline // schedule.size
+    if (round_, rival >> 2) == (0, event >> 2):
         return bool(schedule.ops.amount[deadline] == 1)
-    lane = schedule.flat.lane
-    return (round_, write) > (0, fetch) and lane[fetch] == lane[write] >= 0
+    return bool(schedule.stays_behind(*np.array([[event], [rival], [round_]]))[0])
 
 
 def lost_races(schedule: Schedule, batch: Races, row: int) -> Iterator[list[Move]]:
@@ -93,5 +99,6 @@ def lost_races(schedule: Schedule, batch: Races, row: int) -> Iterator[list[Move
                 run.reach(loser + shift)
                 goals.append(loser + shift)
             yield script.moves(run.trimmed(goals))
-        if schedule.large and not run.has_done(deadline + round_ * size):
+        # An await may hold in the first round and pass on an old value later.
+        if schedule.large and not (run.has_done(deadline + shift) or schedule.ops.awaits.any()):
             return

@@ -10,15 +10,16 @@ import numpy as np
 from tallyproof.base.arrays import Array
 from tallyproof.errors import InputError
 
-MAGIC = b"TPCERT1\n"
-COLUMNS = {"order": 1, "gates": 3, "post_gates": 3, "facts": 6, "hubs": 1}
-_BODY = len(MAGIC) + 64
+MAGIC = b"TPCERT%d\n"
+COLUMNS = {"order": 1, "gates": 3, "post_gates": 3, "facts": 6, "hubs": 1, "awaits": 4}
+SECTIONS = {1: 5, 2: 6}  # by format
+_BODY = len(MAGIC % 1) + 64
 _HEADING = struct.Struct("<qq")  # rows, and bytes a number
 _CHECKSUM_BYTES = 32
 
 
 class Certificate(NamedTuple):
-    """A table's digest and the five sections, each with a row for each entry."""
+    """A table's digest and the sections, each with a row for each entry."""
 
     digest: str
     order: Array
@@ -26,6 +27,7 @@ class Certificate(NamedTuple):
     post_gates: Array
     facts: Array
     hubs: Array
+    awaits: Array | None = None  # from format 2
 
 
 class Frame(NamedTuple):
@@ -38,8 +40,9 @@ class Frame(NamedTuple):
 
 def pack(certificate: Certificate) -> bytes:
     """The certificate as a file's contents."""
-    pieces = [MAGIC, certificate.digest.encode()]
-    for rows, columns in zip(certificate[1:], COLUMNS.values(), strict=True):
+    sections = [rows for rows in certificate[1:] if rows is not None]
+    pieces = [MAGIC % (1 if certificate.awaits is None else 2), certificate.digest.encode()]
+    for rows, columns in zip(sections, COLUMNS.values(), strict=False):
         narrow = not rows.size or (rows.min() >= -(2**31) and rows.max() < 2**31)
         width = 4 if narrow else 8
         numbers = rows.astype(f"<i{width}", copy=False)
@@ -54,12 +57,13 @@ def read_frame(data: bytes, origin: str = "certificate") -> Frame:
     """Find the sections, or raise InputError if the file is not a whole certificate."""
     truncated = InputError(f"{origin}: the certificate is truncated, after {len(data):,} bytes")
     garbled = InputError(f"{origin}: the certificate is garbled; `check --certificate` makes one")
-    if version := re.match(rb"TPCERT([02-9]|\d\d{1,5})\n", data):
-        raise InputError(f"{origin}: certificate format {int(version[1])} is not known; 1 is")
-    if not MAGIC.startswith(data[: len(MAGIC)]):
+    named = re.match(rb"TPCERT([0-9]{1,6})\n", data)
+    if (version := int(named[1]) if named else 1) not in SECTIONS:
+        raise InputError(f"{origin}: certificate format {version} is not known; 1 and 2 are")
+    if not (MAGIC % version).startswith(data[: len(MAGIC % 1)]):
         raise InputError(f"{origin}: not a certificate; `check --certificate` makes one")
     view, offset, sections = memoryview(data), _BODY, []
-    for columns in COLUMNS.values():
+    for columns in list(COLUMNS.values())[: SECTIONS[version]]:
         if offset + _HEADING.size > len(data):
             raise truncated
         rows, width = _HEADING.unpack_from(data, offset)
@@ -72,4 +76,4 @@ def read_frame(data: bytes, origin: str = "certificate") -> Frame:
         sections.append(np.frombuffer(view[first:offset], f"<i{width}").reshape(-1, columns))
     if hashlib.sha256(view[:offset]).digest() != view[offset:]:
         raise garbled
-    return Frame(data[len(MAGIC) : _BODY].decode("latin-1"), view[_BODY:offset], sections)
+    return Frame(data[_BODY - 64 : _BODY].decode("latin-1"), view[_BODY:offset], sections)

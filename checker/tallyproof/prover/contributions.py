@@ -103,6 +103,8 @@ def wrong_result(table: Table, collectives: list[Collective], deadline: Deadline
     """The first result that lacks a contribution, has one twice, or has one not meant for it."""
     if not collectives:
         return None
+    if table.format > 1:
+        raise InputError("format 2 is not supported here yet")
     wiring = Wiring(table)
     for collective in collectives:
         flow = _Flow(wiring, collective)

@@ -18,7 +18,14 @@ class BaseFacts(NamedTuple):
     event: Array
     target: Array
     rule: Array
-    increment: Array
+    increment: Array  # the rows of one that are not of DONE events are consecutive
+
+    def joined(self, other: "BaseFacts") -> "BaseFacts":
+        if not len(other.event):
+            return self
+        both = BaseFacts._make(map(np.concatenate, zip(self, other, strict=True)))
+        order = sort_order(np.where(both.event & 3 == DONE, 0, both.increment + 1))
+        return BaseFacts._make(column[order] for column in both)
 
 
 class Counting:

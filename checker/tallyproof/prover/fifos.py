@@ -27,7 +27,7 @@ def find_pops(search: Search, holdback: Holdback) -> None:
     owners, arrivals = schedule.copies.to[posts], 4 * posts + ARRIVED
     first_ops = schedule.flat.first_op[owners]
     stamps, facts = search.ask(arrivals, first_ops, np.full(len(posts), NEVER), NEVER)
-    ordered = np.flatnonzero(schedule.flat.lane[posts] >= 0)
+    ordered = np.flatnonzero((schedule.flat.lane[posts] >= 0) | schedule.ops.fence.any())
     for row in () if schedule.large else ordered[:EXACT_POSTS]:
         standstill, owner = holdback.without(int(arrivals[row])), owners[row]
         if standstill.stuck_at[owner] < stamps[row]:
@@ -84,7 +84,7 @@ def prove_fifos(search: Search, holdback: Holdback) -> tuple[Gates, Array, int]:
 
 def _exposed_ops(schedule: Schedule, posts: Array) -> Array:
     """The operations at which a full FIFO could hold its owner for good."""
-    ops, copies, counters = schedule.ops, schedule.copies, schedule.counters
+    ops, copies = schedule.ops, schedule.copies
     owners, _ = number_keys(copies.to[posts])
     if schedule.flat.table.backpressure == "network":
         for owner in owners[~np.isin(owners, ops.client[ops.polls])][:1]:
@@ -92,11 +92,17 @@ def _exposed_ops(schedule: Schedule, posts: Array) -> Array:
                 f"{schedule.flat.names[owner]} never pops its FIFO",
                 endless_posting(schedule, posts[copies.to[posts] == owner]),
             )
-        blocks = ops.injects | ops.waits
+        blocks = ops.injects | ops.waits | ops.awaits | ops.quiets
         return np.flatnonzero(blocks & ~ops.polls & np.isin(ops.client, owners))
-    behind = (schedule.flat.lane >= 0) & np.isin(schedule.flat.lane, schedule.flat.lane[posts])
-    waits = counters.mark_op[ops.waits[counters.mark_op]]
-    waits = np.sort(waits[np.isin(ops.counter[waits], copies.counter[behind])])
-    for wait in waits[ops.at[waits] != ops.client[waits]][:1]:
-        raise Suspicion(f"{schedule.flat.describe(wait)} may depend on another client's polling")
-    return np.asarray(waits[~ops.polls[waits]])
+    # Some message of the same sender and destination can be ahead of these copies.
+    behind = (ops.fence[copies.op] & np.isin(schedule.pair, schedule.pair[posts])) | (
+        (schedule.flat.lane >= 0) & np.isin(schedule.flat.lane, schedule.flat.lane[posts])
+    )
+    relays = schedule.flat.lane[behind & ops.fence[copies.op]]
+    behind |= (schedule.flat.lane >= 0) & np.isin(schedule.flat.lane, relays)
+    waits = ops.waits & np.isin(ops.counter, copies.counter[behind])
+    waits |= ops.awaits & np.isin(ops.flag, copies.flag[behind])
+    quiets = ops.quiets & np.isin(ops.client, ops.client[copies.op[posts]])
+    for op in np.flatnonzero(quiets | (waits & (ops.at != ops.client)))[:1]:
+        raise Suspicion(f"{schedule.flat.describe(op)} may depend on another client's polling")
+    return np.flatnonzero(waits & ~ops.polls)

@@ -1,15 +1,17 @@
 """The exact test: hold one event back, and see how far everything else can get."""
 
+from operator import floordiv
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from tallyproof.base.arrays import Array
+from tallyproof.prover.flags import Edges
 from tallyproof.prover.moves import Script
-from tallyproof.prover.runs import Cycle, GreedyRun, Stretch
+from tallyproof.prover.runs import TESTING, Cycle, GreedyRun, Stretch
 from tallyproof.prover.schedule import DONE, NEVER, Schedule
 from tallyproof.prover.search import Search
-from tallyproof.prover.search_loops import COUNT
+from tallyproof.prover.search_loops import AWAITED, COUNT, QUIET
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table.events import Repeat
 from tallyproof.table.flat import MESSAGE
@@ -23,8 +25,8 @@ class Standstill(NamedTuple):
 
 
 class Holdback:
-    def __init__(self, search: Search) -> None:
-        self.search = search
+    def __init__(self, search: Search, edges: Edges) -> None:
+        self.search, self.edges = search, edges
         self._known: dict[int, Standstill] = {}
 
     def without(self, event: int) -> Standstill:
@@ -34,18 +36,24 @@ class Holdback:
 
     def _run(self, event: int) -> Standstill:
         schedule = self.search.schedule
-        run = run_without(schedule, event)
+        run = run_without(schedule, event, 0, self.edges)
         stuck_at = run.state.position
         waiting = np.flatnonzero(schedule.active & (stuck_at < run.stop))
         facts = np.full(len(stuck_at), -1, np.int32)
         events = np.full(len(waiting), event)
-        facts[waiting] = self.search.add_facts(events, stuck_at[waiting], COUNT, -1)
+        op = stuck_at[waiting] % schedule.size
+        rule = np.select(
+            [schedule.ops.awaits[op], schedule.ops.quiets[op]], [AWAITED, QUIET], COUNT
+        )
+        facts[waiting] = self.search.add_facts(events, stuck_at[waiting], rule, -1)
         return Standstill(stuck_at, facts)
 
 
-def run_without(schedule: Schedule, event: int, round_: int = 0) -> GreedyRun:
+def run_without(
+    schedule: Schedule, event: int, round_: int = 0, edges: Edges = TESTING
+) -> GreedyRun:
     """The finished run that lacks one event. Clients that never stop are left at NEVER."""
-    ops, run, (index, tag) = schedule.ops, GreedyRun(schedule), divmod(event, 4)
+    ops, run, (index, tag) = schedule.ops, GreedyRun(schedule, edges), divmod(event, 4)
     run.hold(event, round_)
     if tag == DONE and ops.injects[index] and ops.sort[index] != MESSAGE:
         # All but its last packet can be out.
@@ -64,7 +72,7 @@ def _with_lanes_open(held: GreedyRun, cycle: Cycle) -> tuple[GreedyRun, Cycle]:
     """A runaway that stops the same clients with no packet held back. A lane that fills up makes
     each pass of a loop differ, and then its replay cannot be skipped through."""
     if (held.withheld.blocked_from < NEVER).any():
-        run = GreedyRun(held.schedule)
+        run = GreedyRun(held.schedule, held.edges)
         run.stop = np.where(cycle.rounds > 0, NEVER, held.state.position)
         if (plain := run.settle()) and plain.growth.any():
             return run, plain
@@ -74,6 +82,8 @@ def _with_lanes_open(held: GreedyRun, cycle: Cycle) -> tuple[GreedyRun, Cycle]:
 def suspect_runaway(run: GreedyRun, cycle: Cycle) -> NoReturn:
     """Some clients can go round for ever, and each time leave more counts unclaimed."""
     script = Script(run)
-    times = run.schedule.flat.table.counter_capacity // int(cycle.growth.max()) + 1
+    flat, growing = run.schedule.flat, np.flatnonzero(cycle.growth > 0)
+    capacities = (flat.table.capacity(flat.counter_name(k)) for k in flat.tallies.counter[growing])
+    times = min(map(floordiv, capacities, cycle.growth[growing].tolist()), default=0) + 1
     loop = Repeat(times, script.moves([Stretch(cycle.stamps)]))
     raise Suspicion("a counter grows without bound", [[*script.moves(run.stretches), loop]])

@@ -1,11 +1,13 @@
 """The static prover, from a table's arrays to a proof or a suspicion."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from tallyproof.base.arrays import Array
+from tallyproof.prover.awaits import Awaits
 from tallyproof.prover.backlogs import gate_increments, prove_backlogs
 from tallyproof.prover.buffers import prove_buffers
 from tallyproof.prover.by_runs import prove_by_runs
@@ -15,11 +17,13 @@ from tallyproof.prover.counting import Counting
 from tallyproof.prover.fifos import find_pops, prove_fifos
 from tallyproof.prover.gates import NO_GATE, Gates
 from tallyproof.prover.holdback import Holdback
+from tallyproof.prover.moves import Script
 from tallyproof.prover.paces import Unrolled, find_paces, surplus_races
 from tallyproof.prover.runs import GreedyRun, Unsettled
 from tallyproof.prover.schedule import Schedule
 from tallyproof.prover.search import Search
 from tallyproof.prover.suspicion import Suspicion
+from tallyproof.table.events import Move
 from tallyproof.table.flat import Flat
 
 FIRST_PATIENCE = 4  # failed searches, before looking for the damage that they suggest
@@ -49,6 +53,11 @@ def _prove(schedule: Schedule, digest: str | None) -> Proof:
     if run.has_overflowed():
         raise Suspicion("a counter starts above its capacity", [[]])
     in_step = run.first_round_in_step()
+    if schedule.ops.awaits.any() and not (in_step and schedule.balanced):
+        raise Suspicion(
+            "the rules for flags need a round that runs by itself and restores the counters",
+            _unsteady(run),
+        )
     if not schedule.balanced:
         return _prove_unrolled(run)
     if not in_step:
@@ -60,20 +69,28 @@ def _prove(schedule: Schedule, digest: str | None) -> Proof:
     try:
         counting, patience = Counting(schedule, rank), FIRST_PATIENCE
     except TooLarge:
+        if schedule.ops.awaits.any():
+            raise
         return Proof(prove_by_runs(schedule), 1, None, "its start values are too large for one")
-    search = Search(schedule, order, rank, counting.base_facts())
+    awaits = Awaits(schedule, rank)
+
+    def graph() -> tuple[Search, Holdback]:
+        search = Search(schedule, order, rank, counting.base_facts().joined(awaits.base_facts()))
+        return search, Holdback(search, awaits.edges())
+
+    search, holdback = graph()
     while True:
         schedule.progress("checking that counters are tight")
         gates, loose = gate_increments(search, counting, patience)
-        if len(loose):
-            counting.assumed[loose] = False
-            del gates, search
-            search, patience = Search(schedule, order, rank, counting.base_facts()), 8 * patience
+        counting.assumed[loose] = False
+        if refuted := len(loose) > 0 or awaits.drop_unsure(search, holdback, patience):
+            del gates, search, holdback
+            (search, holdback), patience = graph(), 8 * patience
         schedule.progress("checking buffers")
-        holdback = Holdback(search)
         find_pops(search, holdback)
         certified = prove_buffers(search, holdback)
-        if not len(loose):  # only now is every edge that was used known to hold
+        awaits.prove(search, holdback)
+        if not refuted:  # only now is every edge that was used known to hold
             break
     schedule.progress("checking counter widths and FIFOs")
     counter_backlog = prove_backlogs(gates, counting, holdback)
@@ -84,7 +101,19 @@ def _prove(schedule: Schedule, digest: str | None) -> Proof:
     if digest is None:
         return Proof(counter_backlog, fifo_backlog, None)
     certificate = _certificate(digest, gates, counting.increment, post_gates, posts)
+    if schedule.flat.table.format > 1:
+        certificate = certificate._replace(awaits=awaits.rows())
     return Proof(counter_backlog, fifo_backlog, certificate)
+
+
+def _unsteady(run: GreedyRun) -> Iterator[list[Move]]:
+    """Runs that may show what goes wrong where a round does not end as it began."""
+    yield Script(run).moves(run.stretches)
+    yield from surplus_races(run.schedule)
+    try:
+        find_paces(run)
+    except Suspicion as suspicion:
+        yield from suspicion.traces
 
 
 def _prove_unrolled(run: GreedyRun) -> Proof:

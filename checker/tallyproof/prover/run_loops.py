@@ -6,9 +6,10 @@ import numpy as np
 
 from tallyproof.base.arrays import Array
 from tallyproof.prover.counters import Counters
+from tallyproof.prover.flags import Edges, Flags
 from tallyproof.table.flat import Copies, Ops, Tallies
 
-Round = tuple[Ops, Copies, Tallies, Array, Counters]  # the array is `Flat.first_op`
+Round = tuple[Ops, Copies, Tallies, Array, Counters, Flags]  # the array is `Flat.first_op`
 
 
 class Withheld(NamedTuple):
@@ -24,6 +25,8 @@ class State(NamedTuple):
     position: Array  # by client: the stamp of its next operation
     counts: Array  # by counter: start and arrivals
     taken: Array  # by tally: counts waited for
+    values: Array  # by flag
+    issued: Array  # by site: its rounds so far
     slack: Array  # by tally: the fewest counts that a wait has left over
 
 
@@ -38,13 +41,30 @@ def _fetching(withheld: Withheld, copy: int, round_: int, packets: int) -> int:
     return packets - 1 if held else packets
 
 
-def advance(table: Round, withheld: Withheld, state: State, limit: Array, log: Array) -> int:
+def _may_pass(
+    flags: Flags, edges: Edges, withheld: Withheld, state: State, row: int, flag: int, round_: int
+) -> bool:
+    """With `edges`, an await waits for its store alone; without, it tests the flag."""
+    if not len(edges.site):
+        excess = state.values[flag] - flags.await_value[row] - round_ * flags.stride[flag]
+        return bool(excess == 0 if flags.await_exact[row] else excess >= 0)
+    site, round_ = edges.site[row], round_ - edges.back[row]
+    if site < 0 or round_ < 0:
+        return True
+    copy = flags.site_copy[site]
+    return bool(state.issued[site] > round_ and (copy < 0 or _landing(withheld, copy, round_, 1)))
+
+
+def advance(
+    table: Round, edges: Edges, withheld: Withheld, state: State, limit: Array, log: Array
+) -> int:
     """Run every client as far as it can go below its `limit`. Returns the length of the log."""
-    ops, copies, tallies, first_op, _ = table
+    ops, copies, tallies, first_op, _, flags = table
     size, clients = len(ops.client), len(limit)
-    position, counts, taken, slack = state
+    position, counts, taken, values, issued, slack = state
     ready = np.arange(clients)  # a ring of the clients that may be able to move
     awaited = np.full(len(taken), -1)  # by tally: the count at which its client wakes
+    asleep = np.zeros(len(flags.await_op), np.bool_)  # by await
     head, waiting, logged = 0, clients, 0
     while waiting:
         client = ready[head]
@@ -59,6 +79,12 @@ def advance(table: Round, withheld: Withheld, state: State, limit: Array, log: A
                     break
                 taken[tally] = needed
                 slack[tally] = min(slack[tally], counts[ops.counter[op]] - needed)
+            elif ops.awaits[op]:
+                if not _may_pass(
+                    flags, edges, withheld, state, flags.await_of[op], ops.flag[op], round_
+                ):
+                    asleep[flags.await_of[op]] = True
+                    break
             elif ops.injects[op]:
                 for increment in range(2 * ops.first_copy[op], 2 * ops.first_copy[op + 1]):
                     copy, fetch = increment >> 1, increment & 1
@@ -74,6 +100,17 @@ def advance(table: Round, withheld: Withheld, state: State, limit: Array, log: A
                             awaited[tally] = -1
                             ready[(head + waiting) % clients] = tallies.client[tally]
                             waiting += 1
+            if len(values):
+                for site in range(flags.first_site[op], flags.first_site[op + 1]):
+                    flag, copy = flags.site_flag[site], flags.site_copy[site]
+                    issued[site] += 1
+                    if copy < 0 or _landing(withheld, copy, round_, 1):
+                        values[flag] = flags.site_value[site] + round_ * flags.stride[flag]
+                    for row in range(flags.first_await[flag], flags.first_await[flag + 1]):
+                        if asleep[row]:
+                            asleep[row] = False
+                            ready[(head + waiting) % clients] = ops.client[flags.await_op[row]]
+                            waiting += 1
             log[logged] = round_ * size + op
             logged += 1
             op += 1
@@ -88,9 +125,10 @@ def causes(
 ) -> Array:
     """Which entries of `log` it takes to do each client's `goal` stamp and to raise each counter
     to `wanted`. `counts` are those at the log's end. All three are used up."""
-    ops, copies, _, _, counters = table
+    ops, copies, _, _, counters, flags = table
     size = len(ops.client)
     keep = np.zeros(len(log), np.bool_)
+    watched = np.zeros(len(flags.start), np.bool_)  # an await needs all the stores before it
     for entry in range(len(log) - 1, -1, -1):
         round_, op = divmod(log[entry], size)
         client = ops.client[op]
@@ -103,7 +141,13 @@ def causes(
                         counts[counter] -= added
                         if counts[counter] < wanted[counter]:
                             goal[client] = max(goal[client], log[entry])
+        if len(watched):
+            for site in range(flags.first_site[op], flags.first_site[op + 1]):
+                if watched[flags.site_flag[site]]:
+                    goal[client] = max(goal[client], log[entry])
         keep[entry] = log[entry] <= goal[client]
+        if keep[entry] and ops.awaits[op]:
+            watched[ops.flag[op]] = True
         if keep[entry] and ops.waits[op]:
             mark = counters.mark_of[op]
             earlier = round_ * counters.consumed[counters.mark_tally[mark]]

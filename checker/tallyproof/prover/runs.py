@@ -1,7 +1,8 @@
 """Runs in which everything goes as far as it can, but for what is held back.
 
 Without FIFOs no action disables another, so one such run decides whether an event can be outrun.
-Here posts choose no message, which is always allowed.
+Here posts choose no message, which is always allowed. A store can disable an await, so a run that
+proves something takes each await as a wait for one store.
 """
 
 from collections.abc import Callable
@@ -13,10 +14,12 @@ import numpy as np
 from tallyproof.base.arrays import Array
 from tallyproof.prover import run_loops
 from tallyproof.prover.counters import require_small
+from tallyproof.prover.flags import Edges
 from tallyproof.prover.run_loops import State, Withheld
 from tallyproof.prover.schedule import DONE, FETCHED, NEVER, Schedule
 
 MAX_PASSES = 100_000
+TESTING = Edges(np.zeros(0, np.int64), np.zeros(0, np.int64))  # awaits test their flags
 
 
 class Unsettled(Exception):
@@ -45,17 +48,27 @@ class _Checkpoint(NamedTuple):
 
 
 class GreedyRun:
-    def __init__(self, schedule: Schedule) -> None:
-        self.schedule, flat = schedule, schedule.flat
-        self._round = flat.ops, flat.copies, flat.tallies, flat.first_op, schedule.counters
+    def __init__(self, schedule: Schedule, edges: Edges = TESTING) -> None:
+        self.schedule, self.edges, flat = schedule, edges, schedule.flat
+        self._round = (
+            flat.ops,
+            flat.copies,
+            flat.tallies,
+            flat.first_op,
+            schedule.counters,
+            schedule.flags,
+        )
         tallies = len(schedule.tallies.client)
         self.state = State(
             position=np.where(schedule.active, flat.first_op[:-1], 0).astype(np.int64),
             counts=flat.starts.copy(),
             taken=np.zeros(tallies, np.int64),
+            values=schedule.flags.start.copy(),
+            issued=np.zeros(len(schedule.flags.site_op), np.int64),
             slack=np.full(tallies, NEVER),
         )
         self.stop = np.where(schedule.active, NEVER, 0)  # by client: a stamp that it does not do
+        self._quiet = np.full(len(self.stop), NEVER)  # by client: a quiet that never passes
         self.withheld = Withheld(-1, 0, False, np.full(len(schedule.copies.op), NEVER))
         self.stretches: list[Stretch] = []
         self._log = np.empty(schedule.size, np.int64)
@@ -72,11 +85,16 @@ class GreedyRun:
         self._last_hold = max(self._last_hold, round_)
 
     def block_lane(self, copy: int, round_: int) -> None:
-        """Hold up the ordered traffic behind an instance of `copy`."""
-        lane, blocked_from = self.schedule.flat.lane, self.withheld.blocked_from
-        if lane[copy] >= 0:
-            mates = self.schedule.by_lane[lane[self.schedule.by_lane] == lane[copy]]
-            blocked_from[mates] = np.minimum(blocked_from[mates], round_ + (mates <= copy))
+        """Hold up the traffic behind an instance of `copy`, and the quiet that waits for it."""
+        schedule, ops, op = self.schedule, self.schedule.ops, self.schedule.copies.op[copy]
+        client, blocked_from = ops.client[op], self.withheld.blocked_from
+        mates = np.arange(*ops.first_copy[schedule.flat.first_op[client : client + 2]])
+        behind = schedule.follows_from(np.full(len(mates), copy), mates)
+        blocked_from[mates] = np.minimum(
+            blocked_from[mates], np.where(behind < NEVER, round_ + behind, NEVER)
+        )
+        if ops.quiets.any() and (quiet := schedule.next_quiet(np.array([copy]))[0]) < NEVER:
+            self._quiet[client] = min(self._quiet[client], quiet + round_ * schedule.size)
         self._last_hold = max(self._last_hold, round_)
 
     def release_clients(self) -> None:
@@ -87,13 +105,13 @@ class GreedyRun:
 
     def has_overflowed(self) -> bool:
         backlogs = self.state.counts[self.schedule.tallies.counter] - self.state.taken
-        return int(backlogs.max(initial=0)) > self.schedule.flat.table.counter_capacity
+        return bool((backlogs > self.schedule.flat.capacities[self.schedule.tallies.counter]).any())
 
     def advance(self, limit: Array) -> int:
         """One pass, in which no client goes further than a round. Returns how many ops ran."""
         advance = self.schedule.fast(run_loops.advance)
-        limit = np.minimum(limit, self.stop)
-        ran = advance(self._round, self.withheld, self.state, limit, self._log)
+        limit = np.minimum(limit, np.minimum(self.stop, self._quiet))
+        ran = advance(self._round, self.edges, self.withheld, self.state, limit, self._log)
         if ran:
             self.stretches.append(Stretch(self._log[:ran].copy()))
         return ran
@@ -155,8 +173,8 @@ class GreedyRun:
         return self.advance(self.state.position + self.schedule.size)
 
     def _checkpoint(self) -> _Checkpoint:
-        position, counts, taken, slack = self.state
-        state = State(position.copy(), counts.copy(), taken.copy(), np.full(len(slack), NEVER))
+        state = State._make(part.copy() for part in self.state)
+        state.slack[:] = NEVER
         return _Checkpoint(state, len(self.stretches))
 
     def _cycle_since(self, checkpoint: _Checkpoint) -> tuple[Cycle | None, int]:
@@ -167,7 +185,8 @@ class GreedyRun:
         if (
             rest.any()
             or (then.position[moved] // size <= self._last_hold).any()
-            or (self.stop[moved] < NEVER).any()
+            or (np.minimum(self.stop, self._quiet)[moved] < NEVER).any()
+            or not self._awaits_keep_up(rounds)
         ):
             return None, 0
         arrivals = (now.counts - then.counts)[self.schedule.tallies.counter]
@@ -178,8 +197,20 @@ class GreedyRun:
         stamps += rounds[self.schedule.ops.client[stamps % size]] * size
         return Cycle(stamps, rounds, growth), times
 
+    def _awaits_keep_up(self, rounds: Array) -> bool:
+        """Whether each await of a client that moves by `rounds` goes on getting its store."""
+        rows = np.flatnonzero(self.edges.site >= 0)
+        if not len(rows):
+            return True
+        flags, client, site = self.schedule.flags, self.schedule.ops.client, self.edges.site[rows]
+        copy, waiter = flags.site_copy[site], client[flags.await_op[rows]]
+        blocked = np.append(self.withheld.blocked_from, NEVER)[copy] < NEVER
+        held = (copy >= 0) & (copy == self.withheld.copy)
+        slower = rounds[client[flags.site_op[site]]] < rounds[waiter]
+        return not (rounds[waiter] * (blocked | held | slower)).any()
+
     def _repeat(self, cycle: Cycle, checkpoint: _Checkpoint, times: int) -> None:
-        for now, then in zip(self.state[:3], checkpoint.state[:3], strict=True):
+        for now, then in zip(self.state[:-1], checkpoint.state[:-1], strict=True):
             require_small(float(now.max(initial=0)) + times * float((now - then).max(initial=0)))
             now += times * (now - then)
         self.stretches.append(Stretch(cycle.stamps, times))

@@ -10,6 +10,7 @@ from tallyproof.base.arrays import Array, sort_order
 from tallyproof.base.compiled import Kernel, compiled_if
 from tallyproof.base.deadline import Deadline
 from tallyproof.prover.counters import tabulate_counters
+from tallyproof.prover.flags import tabulate_flags
 from tallyproof.table.flat import Flat
 
 LARGE = 8_000  # operations and copies; from here on, compiled loops repay loading numba
@@ -28,6 +29,7 @@ class Schedule:
         self.ops, self.copies, self.tallies = flat.ops, flat.copies, flat.tallies
         self.size = flat.size
         self.counters = tabulate_counters(flat)
+        self.flags = tabulate_flags(flat)
         self.active = np.diff(flat.first_op) > 0
         self.large = self.size + len(flat.copies.op) > LARGE
         self._work = 0
@@ -72,7 +74,46 @@ class Schedule:
         return np.where(first < end, found, NEVER if direction > 0 else stamps)
 
     @cached_property
-    def by_lane(self) -> Array:
-        """The ordered copies, by lane and then in program order."""
-        ordered = np.flatnonzero(self.flat.lane >= 0)
-        return ordered[sort_order(self.flat.lane[ordered])]
+    def pair(self) -> Array:
+        """For each copy, a number for its sender and destination."""
+        return self.ops.client[self.copies.op].astype(np.int64) * len(self.active) + self.copies.to
+
+    def next_of_pair(self, copies: Array, among: Array) -> Array:
+        """For each of `copies`, the next in the mask `among` with the same sender and destination,
+        which may be of the next round; or -1."""
+        chosen = np.flatnonzero(among)
+        chosen = chosen[sort_order(self.pair[chosen])]
+        pairs = np.append(self.pair[chosen], -1)
+        begin = pairs[:-1].searchsorted(self.pair[copies])
+        keys = pairs[:-1].searchsorted(pairs[:-1]) * len(among) + chosen
+        later = keys.searchsorted(begin * len(among) + copies, side="right")
+        choice = np.where(pairs[later] == self.pair[copies], later, begin)
+        return np.where(pairs[choice] == self.pair[copies], np.append(chosen, -1)[choice], -1)
+
+    def follows_from(self, ahead: Array, behind: Array) -> Array:
+        """The first round in which the copy `behind` cannot arrive before the copy `ahead` of round
+        0 has, or NEVER. It is fenced, or ordered after that copy or after an ordered fence."""
+        ops, op = self.ops, self.copies.op
+        ordered, first = ops.ordered[op[behind]], np.asarray(behind <= ahead, np.int64)
+        found = np.where(ops.fence[op[behind]] | (ordered & ops.ordered[op[ahead]]), first, NEVER)
+        if ops.fence.any():
+            relay = self.next_of_pair(ahead, (ops.fence & ops.ordered)[op])
+            relayed = np.asarray(relay <= ahead, np.int64) + (behind <= relay)
+            found = np.where(ordered & (relay >= 0), np.minimum(found, relayed), found)
+        same = (ops.client[op[ahead]] == ops.client[op[behind]]) & (
+            self.copies.to[ahead] == self.copies.to[behind]
+        )
+        return np.where(same, found, NEVER)
+
+    def stays_behind(self, events: Array, rivals: Array, rounds: Array) -> Array:
+        """Whether the network keeps each rival, of that round, from landing before its event."""
+        travels = np.isin(events & 3, (FETCHED, ARRIVED)) & (rivals >= 0) & (rivals & 3 != DONE)
+        rows = np.flatnonzero(travels)
+        travels[rows] = self.follows_from(events[rows] >> 2, rivals[rows] >> 2) <= rounds[rows]
+        return np.asarray(travels)
+
+    def next_quiet(self, copies: Array) -> Array:
+        """The stamp of the first quiet that waits for each copy of round 0, or NEVER."""
+        return self.nearest_stamp(
+            self.copies.op[copies].astype(np.int64), np.flatnonzero(self.ops.quiets), 1
+        )

@@ -7,9 +7,8 @@ import numpy as np
 from tallyproof.base.arrays import Array, group_starts, sort_order
 from tallyproof.prover import search_loops
 from tallyproof.prover.counting import BaseFacts
-from tallyproof.prover.schedule import DONE, NEVER, Schedule
-from tallyproof.prover.search_loops import CHAIN, MAX_PATH, UNPROVED, Facts, Graph, Scratch
-from tallyproof.table.flat import MESSAGE
+from tallyproof.prover.schedule import ARRIVED, DONE, NEVER, Schedule
+from tallyproof.prover.search_loops import CHAIN, MAX_PATH, QUIET, UNPROVED, Facts, Graph, Scratch
 
 NEARBY = 150  # the effort, in pairs of clients tried, of a first look
 FAR_BATCH = 16
@@ -37,6 +36,13 @@ class Search:
         self.base_count = len(base.event)
         self.graph = self._index(order, rank, base)
         self.hub_clients: list[int] = []
+        if schedule.ops.quiets.any():
+            copies = np.flatnonzero(
+                (quiets := schedule.next_quiet(np.arange(len(schedule.copies.op)))) < NEVER
+            )
+            self.graph.quieted[copies] = self.add_facts(
+                4 * copies + ARRIVED, quiets[copies], QUIET, -1
+            )
         clients = len(schedule.active)
         slots = 1 << (schedule.size // 8).bit_length()
         self.scratch = Scratch(
@@ -89,9 +95,10 @@ class Search:
         target, best = cyclic_minimum(schedule, base.target[edges], first_edge)
 
         own = np.zeros((2 * len(schedule.copies.op), 2), np.int32)
-        runs = np.flatnonzero(np.diff(base.increment, prepend=-1, append=-1))
-        of_copy = base.event[runs[:-1]] & 3 != DONE
-        own[base.increment[runs[:-1][of_copy]]] = np.stack([runs[:-1], runs[1:]], axis=1)[of_copy]
+        increment = np.where(base.event & 3 == DONE, -1, base.increment)
+        runs = np.flatnonzero(np.diff(increment, prepend=-2, append=-2))
+        of_copy = increment[runs[:-1]] >= 0
+        own[increment[runs[:-1][of_copy]]] = np.stack([runs[:-1], runs[1:]], axis=1)[of_copy]
         return Graph(
             client=client,
             first_op=first_op,
@@ -105,25 +112,23 @@ class Search:
             edge_target=target,
             edge_fact=edges[best],
             own_facts=own,
-            flag=self._flags(own[0::2, 1] > 0),
+            follower=self._followers(own[0::2, 1] > 0),
+            quieted=np.full(len(schedule.copies.op), UNPROVED, np.int32),
             popped=np.full(len(schedule.copies.op), UNPROVED, np.int32),
             towards=np.empty((0, schedule.size), np.int32),
             away=np.empty((0, schedule.size), np.int32),
         )
 
-    def _flags(self, counted: Array) -> Array:
-        """For each ordered copy, the next `counted` packet of its lane."""
-        schedule, copies = self.schedule, self.schedule.by_lane
-        lane = schedule.flat.lane[copies]
-        is_flag = counted[copies] & (schedule.ops.sort[schedule.copies.op[copies]] != MESSAGE)
-        flags = np.append(np.flatnonzero(is_flag), len(copies))
-        flag_lane, flag_copy = np.append(lane[is_flag], -1), np.append(copies[is_flag], -1)
-        following = np.searchsorted(flags, np.arange(len(copies)), side="right")
-        lane_first = np.searchsorted(flag_lane[:-1], lane)
-        choice = np.where(flag_lane[following] == lane, following, lane_first)
-        flag = np.full(len(counted), -1, np.int32)
-        flag[copies] = np.where(flag_lane[choice] == lane, flag_copy[choice], -1)
-        return flag
+    def _followers(self, counted: Array) -> Array:
+        """For each copy, the next `counted` one that is fenced, or like it ordered."""
+        schedule, op = self.schedule, self.schedule.copies.op
+        ordered, fence = schedule.ops.ordered[op], schedule.ops.fence[op]
+        copies = np.flatnonzero(ordered | fence.any())
+        follower = np.full(len(op), -1, np.int32)
+        follower[copies] = schedule.next_of_pair(copies, counted & fence)
+        copies = np.flatnonzero(ordered)
+        follower[copies] = schedule.next_of_pair(copies, counted & (fence | ordered))
+        return follower
 
     def ask(
         self, events: Array, goals: Array, deadlines: Array, effort: int = NEARBY

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tallyproof.base.arrays import Array
 from tallyproof.prover.schedule import DONE, FETCHED, NEVER, POPPED
 
-TIGHT, COUNT, DRAIN, CHAIN = range(4)
+TIGHT, COUNT, DRAIN, CHAIN, AWAITED, QUIET = range(6)
 MAX_PATH = 4096
 UNPROVED, BY_PROGRAM_ORDER = -1, -2
 
@@ -40,7 +40,8 @@ class Graph(NamedTuple):
     edge_target: Array  # the earliest of this and all later edges, the next round's included
     edge_fact: Array  # the fact that has that target
     own_facts: Array  # by increment: the range of the facts that have its completion as event
-    flag: Array  # by copy: the next ordered packet of its lane that has such facts, or -1
+    follower: Array  # by copy: the next packet that has such facts and cannot overtake it, or -1
+    quieted: Array  # by copy: its QUIET fact, or -1
     popped: Array  # by copy: its DRAIN fact, or -1
     towards: Array  # [hub, op]
     away: Array
@@ -232,11 +233,14 @@ def _first_facts(graph: Graph, event: int, choice: int) -> tuple[int, int, int]:
     if tag == POPPED:
         fact = int(graph.popped[copy])
         return fact, fact + (1 if choice == 0 and fact >= 0 else 0), 0
+    if choice == 3:
+        fact = int(graph.quieted[copy])
+        return fact, fact + (1 if fact >= 0 else 0), 0
     increment, rounds = 2 * copy, 0
     if choice == 1 and tag == FETCHED:
         increment += 1
-    elif choice == 2 and graph.flag[copy] >= 0:
-        increment, rounds = 2 * graph.flag[copy], 1 if graph.flag[copy] <= copy else 0
+    elif choice == 2 and graph.follower[copy] >= 0:
+        increment, rounds = 2 * graph.follower[copy], 1 if graph.follower[copy] <= copy else 0
     elif choice != 0:
         return 0, 0, 0
     return int(graph.own_facts[increment, 0]), int(graph.own_facts[increment, 1]), rounds
@@ -261,15 +265,15 @@ def _derive(
                 path[hop] if joined else _shared_chain(facts, size, scratch.chains, fact, path[hop])
             )
         return (stamp, fact) if stamp < goal.deadline else (NEVER, UNPROVED)
-    for attempt in range(6):  # first the facts that end in the right client, then the others
-        first, end, rounds = _first_facts(graph, event, attempt % 3)
+    for attempt in range(8):  # first the facts that end in the right client, then the others
+        first, end, rounds = _first_facts(graph, event, attempt % 4)
         for fact in range(first, end):
             stamp, length = facts.target[fact] + rounds * size, 0
-            if (graph.client[stamp % size] == graph.client[goal.op]) != (attempt < 3):
+            if (graph.client[stamp % size] == graph.client[goal.op]) != (attempt < 4):
                 continue
-            if attempt >= 3:
+            if attempt >= 4:
                 length, _ = _route(graph, facts, scratch, stamp, goal)
-            if length == 0 and (attempt >= 3 or stamp >= goal.deadline):
+            if length == 0 and (attempt >= 4 or stamp >= goal.deadline):
                 continue
             if facts.event[fact] != event or rounds:
                 fact = _add(facts, event, graph.copy_op[index], stamp, fact, -1)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from tallyproof.table.effects import Effects
+from tallyproof.table.effects import Effects, overlap
 from tallyproof.table.ops import Compute, Hooked
 
 UNBOUND = -1
@@ -43,20 +43,29 @@ def bind(step: Sequence[Effects]) -> dict[int, Binding]:
             for output, name in enumerate(op.outputs if isinstance(op, Compute) else ()):
                 binding.writes.append(UNBOUND)
                 unstored[name].append((position, output))
-        if effect.injects or effect.polls:
+        if effect.injects or effect.polls or effect.flagged:
             released = position
         if effect.reads is not None and not effect.injects and effect.writes is None:
             reads[effect.reads].append(position)
     return bindings
 
 
-def uncovered(op: Hooked, binding: Binding) -> str | None:
+def uncovered(step: Sequence[Effects], position: int, binding: Binding) -> str | None:
     """Why the operation's hook would see or change more than the proof has covered."""
+    op = step[position].op
+    if not isinstance(op, Hooked) or op.hook is None:
+        return None
     for name, read in zip(op.inputs, binding.reads, strict=True):
-        if read <= binding.released:
+        since = step[read + 1 : position] if read > binding.released else []
+        rewritten = any(
+            step[read].read in it.written and overlap(it.range, step[read].read_range)
+            for it in since
+        )
+        if read <= binding.released or rewritten:
             return (
                 f"the proof does not cover input {name!r} of hook {op.hook!r}: read it before "
-                "this operation, with no send, post or polling of the FIFO in between"
+                "this operation, with no send, post, store, polling of the FIFO or write to it "
+                "in between"
             )
     if isinstance(op, Compute) and UNBOUND in binding.writes:
         name = op.outputs[binding.writes.index(UNBOUND)]

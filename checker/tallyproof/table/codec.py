@@ -1,6 +1,7 @@
 """Tables to and from JSON."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 
 import msgspec
@@ -11,6 +12,8 @@ from tallyproof.base.limits import MAX_NESTING
 from tallyproof.errors import InputError
 from tallyproof.table.ops import Op
 from tallyproof.table.schema import Client, Table
+
+_LINE = re.compile(rb',"line":"[^"\\]*(?:\\.[^"\\]*)*"')
 
 
 class _Clients(msgspec.Struct):
@@ -45,8 +48,10 @@ def _parse_table(text: bytes, origin: str) -> Table:
 
 
 def _check_format(document: dict[str, msgspec.Raw], origin: str) -> None:
-    if "format" in document and (found := bytes(document["format"])) != b"1":
-        raise InputError(f"{origin}: format: this release reads format 1, not {found.decode():.40}")
+    if "format" in document and (found := bytes(document["format"])) not in (b"1", b"2"):
+        raise InputError(
+            f"{origin}: format: this release reads formats 1 and 2, not {found.decode():.40}"
+        )
 
 
 def _parse_client(text: msgspec.Raw, name: str, origin: str) -> Client:
@@ -74,7 +79,7 @@ def _explain(error: msgspec.DecodeError, path: str) -> str:
     return f"{place}: {cause}" if place else cause
 
 
-def table_json(table: Table) -> Iterator[bytes]:
+def table_json(table: Table, lines: bool = True) -> Iterator[bytes]:
     """The table's canonical JSON, in pieces: a line for each client and for each of its steps."""
     encode = msgspec.json.Encoder(order=None).encode
     yield encode(replace(table, clients={})).removesuffix(b'"clients":{}}') + b'"clients":{'
@@ -87,16 +92,32 @@ def table_json(table: Table) -> Iterator[bytes]:
             yield rest
             continue
         encoded = {key: encode(step) for key, step in client.shared_steps().items()}
+        if not lines:
+            encoded = {key: _LINE.sub(b"", step) for key, step in encoded.items()}
         yield rest[:-1] + (b'"steps":[\n' if rest == b"{}" else b',"steps":[\n')
         yield b",\n".join([encoded[id(step)] for step in client.steps]) + b"]}"
     yield b"}}\n"
 
 
+def _without_remarks(table: Table) -> Table:
+    """But for the operations' lines, which are quicker to cut from their JSON."""
+    attachments = {name: replace(it, description="") for name, it in table.attachments.items()}
+    clients = {
+        name: replace(
+            client, collectives=tuple(replace(it, line=None) for it in client.collectives)
+        )
+        for name, client in table.clients.items()
+    }
+    return replace(table, description="", attachments=attachments, clients=clients)
+
+
 def digest(table: Table) -> str:
-    """The SHA-256 of the table's canonical JSON."""
+    """The SHA-256 of the table's canonical JSON: from format 2, without lines and descriptions."""
     state = hashlib.sha256()
     try:
-        for piece in table_json(table):
+        for piece in (
+            table_json(table) if table.format == 1 else table_json(_without_remarks(table), False)
+        ):
             state.update(piece)
     except UnicodeEncodeError as error:
         raise InputError(f"{error.object[:80]!a} is not text: it has a lone surrogate") from None

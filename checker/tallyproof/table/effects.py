@@ -5,18 +5,36 @@ effects needs no change in them, and one that is missing here is refused by all 
 """
 
 from collections.abc import Iterator
-from typing import Literal, Never, NoReturn
+from typing import Literal, Never, NoReturn, assert_never
 
 import msgspec
 
 from tallyproof.errors import InputError
-from tallyproof.table.ops import Clear, Compute, Drain, Op, Post, Read, Reset, Send, Wait, Write
+from tallyproof.table.ops import (
+    Await,
+    Clear,
+    Compute,
+    Drain,
+    Op,
+    Post,
+    Quiet,
+    Range,
+    Read,
+    Reset,
+    Send,
+    Store,
+    Test,
+    Wait,
+    Write,
+)
 from tallyproof.table.schema import Table
 
 Place = tuple[str, str]  # a buffer or a counter: its client and its name
 Sort = Literal["plain", "accumulating", "message", "zeros"]  # of a write
-# What holds an operation up: a jam, a counter that is short, or messages in the client's FIFO.
-Block = Literal["nothing", "network", "counter", "fifo"]
+# What holds an operation up: a jam, a counter that is short, messages in the client's FIFO, a
+# flag's value, or the client's own packets in flight.
+Block = Literal["nothing", "network", "counter", "fifo", "flag", "arrivals"]
+Label = tuple[int, int]  # a step, and a version doubled so that a clear's half is whole
 
 
 class Effects(msgspec.Struct, frozen=True, gc=False):
@@ -44,6 +62,14 @@ class Effects(msgspec.Struct, frozen=True, gc=False):
     resets: bool = False
     bytes: int = 0  # of one packet, message or store
     slot: int | None = None
+    version: int = 0  # of its write
+    range: Range | None = None
+    read_version: int = 0
+    read_range: Range | None = None
+    fence: bool = False
+    flag: str | None = None  # that it awaits, or else stores in as it would write
+    value: int = 0
+    test: Test = "=="
 
     @property
     def injects(self) -> bool:
@@ -59,10 +85,23 @@ class Effects(msgspec.Struct, frozen=True, gc=False):
         """Whether its write replaces what was there."""
         return self.sort in ("plain", "zeros")
 
-    @property
-    def label(self) -> int:
-        """Its write's label less its step, both doubled so that a clear's v + 1/2 is whole."""
-        return 1 - 2 * self.lag if self.sort == "zeros" else 0
+    def label(self, step: int) -> Label:
+        """Of its write, when it is issued in `step`."""
+        zeros = self.sort == "zeros"
+        return step - zeros * self.lag, 2 * self.version + zeros
+
+    def expects(self, step: int) -> Label:
+        return step - self.lag, 2 * self.read_version
+
+    def passes(self, held: int, wanted: int) -> bool:
+        """Whether its await is satisfied when the flag holds `held`."""
+        match self.test:
+            case "==":
+                return held == wanted
+            case ">=":
+                return held >= wanted
+            case _:
+                assert_never(self.test)
 
     @property
     def receivers(self) -> tuple[str, ...]:
@@ -93,13 +132,38 @@ class Effects(msgspec.Struct, frozen=True, gc=False):
             (self.at, self.tally) if self.blocks == "counter" and self.tally is not None else None
         )
 
+    @property
+    def watched(self) -> Place | None:
+        """The flag that it awaits."""
+        return (self.at, self.flag) if self.blocks == "flag" and self.flag is not None else None
+
+    @property
+    def flagged(self) -> list[Place]:
+        """The flags that it stores in."""
+        if self.flag is None or self.blocks == "flag":
+            return []
+        return [(owner, self.flag) for owner in (self.to if self.injects else (self.at,))]
+
+
+def overlap(one: Range | None, other: Range | None) -> bool:
+    """None is the whole buffer."""
+    return one is None or other is None or (one[0] < other[1] and other[0] < one[1])
+
 
 def effects(op: Op, client: str) -> Effects:
     stated = getattr(op, "at", None)
     at = client if stated is None else stated
     match op:
         case Read():
-            return Effects(op, client, at, reads=op.buffer, lag=op.lag)
+            return Effects(
+                op,
+                client,
+                at,
+                reads=op.buffer,
+                lag=op.lag,
+                read_version=op.version,
+                read_range=op.range,
+            )
         case Send():
             return Effects(
                 op,
@@ -118,35 +182,72 @@ def effects(op: Op, client: str) -> Effects:
                 done=op.done,
                 bytes=op.bytes,
                 slot=op.slot,
+                version=op.version,
+                range=op.range,
+                read_version=op.source_version,
+                read_range=op.source_range,
+                fence=op.fence,
+                flag=op.flag,
+                value=op.value or 0,
             )
         case Wait():
             return Effects(op, client, at, "counter", op.drain, op.count, tally=op.counter)
         case Write():
-            sort: Sort = "accumulating" if op.accumulate else "plain"
             return Effects(
-                op, client, at, writes=op.buffer, sort=sort, bytes=op.bytes, slot=op.slot
+                op,
+                client,
+                at,
+                writes=op.buffer,
+                sort="accumulating" if op.accumulate else "plain",
+                bytes=op.bytes,
+                slot=op.slot,
+                version=op.version,
+                range=op.range,
             )
         case Post():
-            network = op.drain, op.max, (op.to,), op.ordered
             return Effects(
                 op,
                 client,
                 at,
                 "network",
-                *network,
+                op.drain,
+                op.max,
+                (op.to,),
+                op.ordered,
                 writes=op.buffer,
                 sort="message",
                 bytes=op.bytes,
+                version=op.version,
+                range=op.range,
             )
         case Clear():
-            buffer = op.buffer
-            return Effects(op, client, at, reads=buffer, lag=op.lag, writes=buffer, sort="zeros")
+            return Effects(
+                op,
+                client,
+                at,
+                reads=op.buffer,
+                lag=op.lag,
+                writes=op.buffer,
+                sort="zeros",
+                version=op.version,
+                range=op.range,
+                read_version=op.version,
+                read_range=op.range,
+            )
         case Reset():
             return Effects(op, client, at, tally=op.counter, resets=True)
         case Drain():
             return Effects(op, client, at, "fifo", polls=True)
         case Compute():
             return Effects(op, client, at)
+        case Store():
+            return Effects(op, client, at, flag=op.flag, value=op.value)
+        case Await():
+            return Effects(
+                op, client, at, "flag", op.drain, flag=op.flag, value=op.value, test=op.test
+            )
+        case Quiet():
+            return Effects(op, client, at, "arrivals", op.drain)
         case _:
             _refuse(op, client)
 

@@ -5,7 +5,7 @@ Python looks once at each distinct operation object; numpy spreads the result ov
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from itertools import chain, count
 from operator import attrgetter
@@ -14,12 +14,14 @@ from typing import Any, NamedTuple, assert_never, get_args
 import numpy as np
 
 from tallyproof.base.arrays import Array, expand, group_starts, number_keys, offsets
-from tallyproof.table.effects import Block, Effects, Sort, effects
+from tallyproof.errors import InputError
+from tallyproof.table.effects import Block, Effects, Place, Sort, effects
 from tallyproof.table.ops import Op, op_name
 from tallyproof.table.origins import is_from_model, origin_of
-from tallyproof.table.schema import Table
+from tallyproof.table.schema import Client, Table
 
 ABSENT = -1
+EXTRAS = ("version", "range", "read_version", "read_range")
 SORTS: tuple[Sort, ...] = get_args(Sort)
 PLAIN, ACCUMULATING, MESSAGE, ZEROS = range(len(SORTS))
 
@@ -36,13 +38,17 @@ class Ops(NamedTuple):
     injects: Array
     waits: Array
     drains: Array
+    awaits: Array
+    quiets: Array
     resets: Array
     polls: Array
     ordered: Array
+    fence: Array
     read: Array  # a buffer
     stored: Array  # the buffer that it writes at once
     counter: Array  # that it waits on or resets
     done: Array
+    flag: Array  # that it awaits, or stores in at once
     first_copy: Array  # has one more row, the number of copies
 
 
@@ -53,6 +59,7 @@ class Copies(NamedTuple):
     to: Array
     buffer: Array
     counter: Array
+    flag: Array
 
 
 class Tallies(NamedTuple):
@@ -64,11 +71,12 @@ class Tallies(NamedTuple):
     first: Array  # by counter
 
 
-def _holds(block: Block) -> tuple[bool, bool, bool]:
-    """`injects`, `waits` and `drains`. A new way to block needs a column, and rules for it."""
+def _holds(block: Block) -> list[bool]:
+    """`injects`, `waits`, `drains`, `awaits` and `quiets`. A new way to block needs a column, and
+    rules for it."""
     match block:
-        case "nothing" | "network" | "counter" | "fifo":
-            return block == "network", block == "counter", block == "fifo"
+        case "nothing" | "network" | "counter" | "fifo" | "flag" | "arrivals":
+            return [block == way for way in ("network", "counter", "fifo", "flag", "arrivals")]
         case _:
             assert_never(block)
 
@@ -101,12 +109,12 @@ class Flat:
         words: dict[str | None, int] = defaultdict(count().__next__, {None: ABSENT})
         names = {
             key: column(key, np.int32, words)
-            for key in ("reads", "writes", "tally", "done", "counts")
+            for key in ("reads", "writes", "tally", "done", "counts", "flag")
         }
         self.words = [word for word in words if word is not None] or [""]
         at = column("at", np.int32, clients)
         blocks = column("blocks", np.int8, dict(zip(get_args(Block), count())))
-        injects, waits, drains = np.array([*map(_holds, get_args(Block))])[blocks].T
+        injects, waits, drains, awaits, quiets = np.array([*map(_holds, get_args(Block))])[blocks].T
         targets = [effect.to for effect in distinct]
         fan_out = np.fromiter(map(len, targets), np.int32)
         to = np.fromiter(map(clients.__getitem__, chain.from_iterable(targets)), np.int32)
@@ -127,6 +135,10 @@ class Flat:
         self.counter_keys, counter, done, counted = number_places(
             names["tally"], names["done"], names["counts"]
         )
+        own_flag = np.where(injects, ABSENT, names["flag"])
+        self.flag_keys, flag, _, flagged = number_places(own_flag, own_flag, names["flag"])
+        # The fields of format 2 that some operation sets.
+        self.extras = {key for key in EXTRAS if any(map(attrgetter(key), distinct))}
         client = column("client", np.int32, clients)[row]
         lengths = [len(step) for c in table.clients.values() if c.active for step in c.steps]
         self.ops = Ops(
@@ -139,23 +151,38 @@ class Flat:
             injects=injects[row],
             waits=waits[row],
             drains=drains[row],
+            awaits=awaits[row],
+            quiets=quiets[row],
             resets=column("resets", np.bool_)[row],
             polls=column("polls", np.bool_)[row],
             ordered=column("ordered", np.bool_)[row],
+            fence=column("fence", np.bool_)[row],
             read=read[row],
             stored=stored[row],
             counter=counter[row],
             done=done[row],
+            flag=flag[row],
             first_copy=offsets(fan_out[row]),
         )
         op, target = expand(offsets(fan_out), row)
-        self.copies = Copies(op, to[target], buffer[target], counted[target])
+        self.copies = Copies(op, to[target], buffer[target], counted[target], flagged[target])
         self.size = len(row)
         self.first_op = group_starts(client, len(self.names))  # of each client, and then `size`
 
     def column(self, value: Callable[[Op], object], dtype: type) -> Array:
         """Anything else about each operation."""
         return np.asarray(np.fromiter(map(value, self.distinct), dtype)[self.row])
+
+    def effect_column(self, ops: Array, value: Callable[[Effects], Any], dtype: Any) -> Array:
+        """Any effect that has no column, of some operations."""
+        _, first, inverse = np.unique(self.row[ops], return_index=True, return_inverse=True)
+        distinct = zip(
+            self.row[ops[first]].tolist(), self.ops.client[ops[first]].tolist(), strict=True
+        )
+        values = (
+            value(effects(self.distinct[row], self.names[client])) for row, client in distinct
+        )
+        return np.asarray(np.fromiter(values, dtype)[inverse])
 
     def locate(self, op: int, round_: int = 0) -> tuple[str, int, int]:
         """The operation's client, its step in that round, and its index in the step."""
@@ -178,13 +205,35 @@ class Flat:
         source = f", {line}" if line else ""
         return f"clients.{client}.steps[{step}][{index}] ({op_name(self.op(op))}{source})"
 
-    def buffer_name(self, buffer: int) -> tuple[str, str]:
-        client, word = divmod(int(self.buffer_keys[buffer]), len(self.words))
+    def refuse(self, ops: Array, cause: str | Callable[[int], str]) -> None:
+        """Fail at the first of `ops`, if there is one. They are numbers, or a mask."""
+        for op in (np.flatnonzero(ops) if ops.dtype == np.bool_ else ops)[:1].tolist():
+            raise InputError(
+                f"{self.describe(op)}: {cause if isinstance(cause, str) else cause(op)}"
+            )
+
+    def _place(self, key: int) -> Place:
+        client, word = divmod(int(key), len(self.words))
         return self.names[client], self.words[word]
 
-    def counter_name(self, counter: int) -> tuple[str, str]:
-        client, word = divmod(int(self.counter_keys[counter]), len(self.words))
-        return self.names[client], self.words[word]
+    def buffer_name(self, buffer: int) -> Place:
+        return self._place(self.buffer_keys[buffer])
+
+    def counter_name(self, counter: int) -> Place:
+        return self._place(self.counter_keys[counter])
+
+    def flag_name(self, flag: int) -> Place:
+        return self._place(self.flag_keys[flag])
+
+    def declared(
+        self, keys: Array, values: Callable[[Client], Mapping[str, int]], default: int
+    ) -> Array:
+        """For each of the buffers', counters' or flags' `keys`, what its client says of it."""
+        said = [values(client) for client in self.table.clients.values()]
+        found, owners = np.full(len(keys), default, np.int64), keys // len(self.words)
+        for place in np.flatnonzero(np.array([*map(bool, said)])[owners]).tolist():
+            found[place] = said[owners[place]].get(self._place(keys[place])[1], default)
+        return found
 
     def writes(self) -> tuple[Array, Array]:
         """The operation and the buffer of each write: first the stores, then the copies."""
@@ -218,12 +267,13 @@ class Flat:
     @cached_property
     def starts(self) -> Array:
         """Each counter's value at the start."""
-        starts = np.zeros(len(self.counter_keys), np.int64)
-        owners = np.array([bool(client.start) for client in self.table.clients.values()])
-        for counter in np.flatnonzero(owners[self.counter_keys // len(self.words)]).tolist():
-            owner, name = self.counter_name(counter)
-            starts[counter] = self.table.clients[owner].start.get(name, 0)
-        return starts
+        return self.declared(self.counter_keys, attrgetter("start"), 0)
+
+    @cached_property
+    def capacities(self) -> Array:
+        """The most that each counter holds, up to 2^61."""
+        widest = min(self.table.counter_capacity, 2**61)
+        return self.declared(self.counter_keys, attrgetter("limits"), widest)
 
     @cached_property
     def depths(self) -> Array:

@@ -7,7 +7,9 @@ hold the numbers, so a new kind goes last.
 from typing import Literal, get_args
 
 # Operations that are done in one action, which has the operation's name.
-Instant = Literal["wait", "read", "write", "clear", "reset", "drain", "compute"]
+Instant = Literal[
+    "wait", "read", "write", "clear", "reset", "drain", "compute", "store", "await", "quiet"
+]
 Travel = Literal[
     "fetch",  # `count` copies bound for `to` read their source
     "land",  # `count` copies reach `to`

@@ -4,7 +4,7 @@
 change nothing in the abstract machine.
 """
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -12,6 +12,9 @@ from tallyproof.base.limits import MAX_COUNT
 
 Positive = Annotated[int, msgspec.Meta(ge=1, le=MAX_COUNT)]
 Natural = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
+Value = Annotated[int, msgspec.Meta(ge=-MAX_COUNT, le=MAX_COUNT)]  # of a flag
+Range = tuple[Natural, Natural]  # a buffer's bytes from the first up to the second
+Test = Literal["==", ">="]
 
 
 class BaseOp(
@@ -50,6 +53,14 @@ class Send(BaseOp, frozen=True):
     args: tuple[int, ...] = ()
     inputs: tuple[str, ...] = ()
     only_for: tuple[str, ...] | None = None  # of a personalised collective, whose parts it carries
+    # From format 2.
+    version: Natural = 0
+    range: Range | None = None
+    source_version: Natural = 0
+    source_range: Range | None = None
+    flag: str | None = None
+    value: Value | None = None
+    fence: bool = False
 
     @property
     def destinations(self) -> tuple[str, ...]:
@@ -71,6 +82,9 @@ class Read(BaseOp, frozen=True):
     buffer: str
     at: str | None = None
     lag: Natural = 0
+    # From format 2.
+    version: Natural = 0
+    range: Range | None = None
 
 
 class Write(BaseOp, frozen=True):
@@ -85,6 +99,9 @@ class Write(BaseOp, frozen=True):
     hook: str | None = None
     args: tuple[int, ...] = ()
     inputs: tuple[str, ...] = ()
+    # From format 2.
+    version: Natural = 0
+    range: Range | None = None
 
 
 class Clear(BaseOp, frozen=True):
@@ -93,6 +110,9 @@ class Clear(BaseOp, frozen=True):
     buffer: str
     at: str | None = None
     lag: Natural = 0
+    # From format 2.
+    version: Natural = 0
+    range: Range | None = None
 
 
 class Reset(BaseOp, frozen=True):
@@ -115,6 +135,9 @@ class Post(BaseOp, frozen=True):
     hook: str | None = None
     args: tuple[int, ...] = ()
     inputs: tuple[str, ...] = ()
+    # From format 2.
+    version: Natural = 0
+    range: Range | None = None
 
 
 class Drain(BaseOp, frozen=True):
@@ -131,7 +154,31 @@ class Compute(BaseOp, frozen=True):
     work: Natural = 0  # items processed; a machine file gives the time of one, by hook
 
 
-Op = Send | Wait | Read | Write | Clear | Reset | Post | Drain | Compute
+class Store(BaseOp, frozen=True):
+    """Put a value in a flag at once. From format 2."""
+
+    flag: str
+    value: Value
+    at: str | None = None
+
+
+class Await(BaseOp, frozen=True):
+    """Block until a flag's value passes the test. From format 2."""
+
+    flag: str
+    value: Value
+    test: Test = "=="
+    at: str | None = None
+    drain: bool = False
+
+
+class Quiet(BaseOp, frozen=True):
+    """Block until all that this client has injected has arrived. From format 2."""
+
+    drain: bool = False
+
+
+Op = Send | Wait | Read | Write | Clear | Reset | Post | Drain | Compute | Store | Await | Quiet
 Hooked = Send | Write | Post | Compute  # those with `hook`, `args` and `inputs`
 
 

@@ -1,15 +1,16 @@
 """What makes a table well formed, beyond the types of its keys."""
 
-from collections.abc import Callable
+from operator import attrgetter
 
 import numpy as np
 
 from tallyproof.base import limits
-from tallyproof.base.arrays import Array, number_keys
 from tallyproof.errors import InputError
-from tallyproof.table.flat import ACCUMULATING, MESSAGE, PLAIN, SORTS, ZEROS, Flat
+from tallyproof.table.buffer_rules import check_buffers, check_hooks
+from tallyproof.table.flat import MESSAGE, Flat
 from tallyproof.table.ops import Op, Send
 from tallyproof.table.schema import Table
+from tallyproof.table.warnings import find_warnings
 
 
 def check_rules(table: Table) -> list[str]:
@@ -22,9 +23,12 @@ def checked_flat(table: Table) -> Flat:
     _check_shape(table)
     flat = Flat(table)
     _check_references(flat)
+    _check_format(flat)
     _check_fifos(flat)
+    _check_flags(flat)
     _check_resets(flat)
-    _check_buffers(flat)
+    check_buffers(flat)
+    check_hooks(flat)
     return flat
 
 
@@ -40,6 +44,10 @@ def _check_shape(table: Table) -> None:
             )
         if client.fifo is not None and client.fifo < 1:
             raise InputError(f"clients.{name}.fifo: a depth must be at least 1")
+        if min(client.limits.values(), default=1) < 1:
+            raise InputError(f"clients.{name}.limits: a limit must be at least 1")
+        if any(flag.stride < 0 for flag in client.flags.values()):
+            raise InputError(f"clients.{name}.flags: a stride cannot be negative")
         if min(client.start.values(), default=0) < 0:
             raise InputError(f"clients.{name}.start: a start value cannot be negative")
     if table.counter_bits < 1:
@@ -54,12 +62,6 @@ def _check_shape(table: Table) -> None:
             raise InputError(f"{what}: {size:,} is past the limit of {limit:,}")
 
 
-def _refuse(flat: Flat, ops: Array, cause: str | Callable[[int], str]) -> None:
-    """Fail at the first of `ops`, if there is one. They are numbers, or a mask."""
-    for op in (np.flatnonzero(ops) if ops.dtype == np.bool_ else ops)[:1].tolist():
-        raise InputError(f"{flat.describe(op)}: {cause if isinstance(cause, str) else cause(op)}")
-
-
 def _check_references(flat: Flat) -> None:
     ops, copies = flat.ops, flat.copies
 
@@ -67,26 +69,34 @@ def _check_references(flat: Flat) -> None:
         named = flat.effects(op).at, *flat.effects(op).to
         return f"there is no client {next(n for n in named if n not in flat.table.clients)!r}"
 
-    def lacks_source(op: Op) -> bool:
-        return type(op) is Send and op.source is None and {op.from_, op.lag, op.done} != {None}
+    def stray_keys(op: Op) -> str | None:
+        if type(op) is not Send:
+            return None
+        if op.source is None and {op.from_, op.lag, op.done} != {None}:
+            return "`from`, `lag` and `done` need a `source`"
+        if op.source is None and (op.source_version or op.source_range):
+            return "`source_version` and `source_range` need a `source`"
+        if op.buffer is None and (op.version or op.range):
+            return "`version` and `range` need a `buffer`"
+        return "`flag` and `value` go together" if (op.flag is None) != (op.value is None) else None
 
-    _refuse(flat, ops.at < 0, missing_client)
-    _refuse(flat, copies.op[copies.to < 0], missing_client)
+    flat.refuse(ops.at < 0, missing_client)
+    flat.refuse(copies.op[copies.to < 0], missing_client)
     fan_out = np.diff(ops.first_copy)
-    _refuse(flat, ops.injects & (fan_out == 0), "`to` is empty")
+    flat.refuse(ops.injects & (fan_out == 0), "`to` is empty")
     multicast = fan_out[copies.op] > 1
     pairs = np.sort(copies.op[multicast].astype(np.int64) * len(flat.names) + copies.to[multicast])
-    _refuse(flat, pairs[1:][np.diff(pairs) == 0] // len(flat.names), "`to` names a client twice")
-    _refuse(flat, flat.column(lacks_source, np.bool_), "`from`, `lag` and `done` need a `source`")
-    _refuse(flat, (ops.injects | ops.waits) & (ops.amount < 1), "a count must be at least 1")
-    _refuse(flat, ops.lag < 0, "`lag` cannot be negative")
+    flat.refuse(pairs[1:][np.diff(pairs) == 0] // len(flat.names), "`to` names a client twice")
+    flat.refuse(flat.column(stray_keys, np.bool_), lambda op: stray_keys(flat.op(op)) or "")
+    flat.refuse((ops.injects | ops.waits) & (ops.amount < 1), "a count must be at least 1")
+    flat.refuse(ops.lag < 0, "`lag` cannot be negative")
 
 
 def _check_fifos(flat: Flat) -> None:
     ops, copies = flat.ops, flat.copies
     astray = copies.op[(ops.sort[copies.op] == MESSAGE) & (flat.depths[copies.to] == 0)]
-    _refuse(flat, astray, lambda op: f"posts to {flat.effects(op).to[0]!r}, which has no FIFO")
-    _refuse(flat, ops.polls & (flat.depths[ops.client] == 0), "drains, but has no FIFO")
+    flat.refuse(astray, lambda op: f"posts to {flat.effects(op).to[0]!r}, which has no FIFO")
+    flat.refuse(ops.polls & (flat.depths[ops.client] == 0), "drains, but has no FIFO")
 
 
 def _check_resets(flat: Flat) -> None:
@@ -98,66 +108,41 @@ def _check_resets(flat: Flat) -> None:
         tallies.of_op[resets], tallies.of_op[ops.waits]
     )
     cause = "only the one client that waits on counter {!r} may reset it"
-    _refuse(flat, resets[~alone], lambda op: cause.format(flat.effects(op).tally))
+    flat.refuse(resets[~alone], lambda op: cause.format(flat.effects(op).tally))
 
 
-def _check_buffers(flat: Flat) -> None:
-    ops, period = flat.ops, flat.period
-    writer, buffer = flat.writes()
-    data = ops.sort[writer] != ZEROS
-    writer, buffer, readers = writer[data], buffer[data], np.flatnonzero(ops.read >= 0)
-    sort, expected = ops.sort[writer], (ops.step[readers] - ops.lag[readers]) % period
-    written = buffer.astype(np.int64) * period + ops.step[writer]
-    wanted = ops.read[readers].astype(np.int64) * period + expected
-    versions, numbers = number_keys(np.concatenate([written, wanted]))
-    written, wanted = numbers[: len(written)], numbers[len(written) :]
-    sorts = np.zeros((len(SORTS), len(versions)), np.bool_)
-    sorts[sort, written] = True
-    variety = sorts.sum(axis=0)
-
-    def unwritten(op: int) -> str:
-        owner, name = flat.buffer_name(ops.read[op])
-        step = (ops.step[op] - ops.lag[op]) % period
-        return f"nothing writes buffer {name!r} at {owner!r} in step {step} of the round"
-
-    _refuse(flat, readers[variety[wanted] == 0], unwritten)
-    for clash in np.flatnonzero(variety[written] > 1)[:1]:
-        other = np.flatnonzero((written == written[clash]) & (sort != sort[clash]))[0]
-        owner, name = flat.buffer_name(buffer[clash])
-        cause = (
-            f"buffer {name!r} at {owner!r} gets both {SORTS[sort[clash]]} and "
-            f"{SORTS[sort[other]]} writes in one step; the other is {flat.describe(writer[other])}"
+def _check_format(flat: Flat) -> None:
+    if flat.table.format > 1:
+        return
+    ops, cause = flat.ops, 'needs "format": 2'
+    for name, client in flat.table.clients.items():
+        for key in ("constants", "flags", "limits"):
+            if getattr(client, key):
+                raise InputError(f"clients.{name}.{key}: {cause}")
+    flat.refuse((ops.flag >= 0) | ops.quiets | ops.fence, cause)
+    flat.refuse(flat.copies.op[flat.copies.flag >= 0], cause)
+    for field in sorted(flat.extras):
+        flat.refuse(
+            flat.effect_column(np.arange(flat.size), attrgetter(field), np.object_).astype(
+                np.bool_
+            ),
+            f"a version or a range {cause}",
         )
-        _refuse(flat, writer[clash : clash + 1], cause)
 
 
-def find_warnings(flat: Flat) -> list[str]:
-    """What is allowed but is probably a slip. Like names on many clients make one warning."""
-    ops, (writer, buffer) = flat.ops, flat.writes()
-
-    def among(numbers: Array) -> Array:
-        return np.isin(np.arange(len(flat.buffer_keys)), numbers)
-
-    def report(keys: Array, text: str) -> list[str]:
-        clients, words = np.divmod(keys, len(flat.words))
-        found = zip(*np.unique(words, return_index=True, return_counts=True), strict=True)
-        return [
-            text.format(f"{flat.words[word]!r} at {flat.names[clients[first]]!r}")
-            + (f" (and at {times - 1} more)" if times > 1 else "")
-            for word, first, times in found
-        ]
-
-    waited, sort = np.diff(flat.tallies.first) > 0, ops.sort[writer]
-    grows = among(buffer[sort == ACCUMULATING]) & ~among(buffer[(sort == PLAIN) | (sort == ZEROS)])
-    starts = [(name, k) for name, client in flat.table.clients.items() for k in client.start]
-    waited_names = set(map(flat.counter_name, np.flatnonzero(waited).tolist() if starts else ()))
-    return [
-        *report(flat.counter_keys[~waited], "nobody waits on counter {}"),
-        *(
-            f"nobody waits on counter {counter!r} at {name!r}, which has a start value"
-            for name, counter in starts
-            if (name, counter) not in waited_names
-        ),
-        *report(flat.buffer_keys[~among(ops.read[ops.sort != ZEROS])], "nobody reads buffer {}"),
-        *report(flat.buffer_keys[grows], "accumulator {} is never cleared or stored to"),
-    ]
+def _check_flags(flat: Flat) -> None:
+    ops, copies = flat.ops, flat.copies
+    declared = flat.declared(flat.flag_keys, lambda client: dict.fromkeys(client.flags, 1), 0)
+    for flag in np.flatnonzero(declared == 0)[:1]:
+        users = np.concatenate([np.flatnonzero(ops.flag == flag), copies.op[copies.flag == flag]])
+        flat.refuse(users, "{!r} declares no flag {!r}".format(*flat.flag_name(flag)))
+    signals = copies.op[copies.flag >= 0]
+    flat.refuse(signals[ops.amount[signals] > 1], "a send with a `flag` has one packet")
+    stored = np.concatenate(
+        [ops.flag[(ops.flag >= 0) & ~ops.awaits], copies.flag[copies.flag >= 0]]
+    )
+    awaits = np.flatnonzero(ops.awaits)
+    flat.refuse(
+        awaits[~np.isin(ops.flag[awaits], stored)],
+        lambda op: "nothing stores in flag {1!r} at {0!r}".format(*flat.flag_name(ops.flag[op])),
+    )

@@ -5,9 +5,10 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from tallyproof.table.ops import Natural, Op, Positive
+from tallyproof.table.ops import Natural, Op, Positive, Value
 
 T = TypeVar("T")
+Element = Literal["int32", "int64", "float32", "float64"]
 
 
 class Record(
@@ -28,6 +29,13 @@ class Membership(Record, frozen=True, kw_only=True):
     line: str | None = None
 
 
+class Flag(Record, frozen=True, kw_only=True):
+    """A word that holds the value last stored in it."""
+
+    start: Value = 0
+    stride: Natural = 0  # what each round adds to every value that is stored or awaited here
+
+
 class Client(Record, frozen=True, kw_only=True):
     """One program, or with no operations a passive memory.
 
@@ -43,6 +51,11 @@ class Client(Record, frozen=True, kw_only=True):
     unit: str | None = None  # clients of one node and unit share memory, limits and time
     priority: int = 0  # within a unit, the highest that is ready goes first
     collectives: tuple[Membership, ...] = ()
+    types: dict[str, Element] = {}  # by buffer: what accumulating writes add; by default int32
+    # From format 2.
+    constants: tuple[str, ...] = ()  # buffers that are loaded before the run
+    flags: dict[str, Flag] = {}
+    limits: dict[str, Positive] = {}  # by counter: the most counts that a waiter may have pending
 
     @property
     def active(self) -> bool:
@@ -111,7 +124,7 @@ class Kernel(Record, frozen=True, kw_only=True):
 class Table(Record, frozen=True, kw_only=True, dict=True):  # the dict is for remarks.py
     """A schedule. docs/semantics.md is its contract."""
 
-    format: Literal[1]
+    format: Literal[1, 2]
     description: str = ""
     backpressure: Literal["network", "pair"] = "network"
     counter_bits: Positive = 32
@@ -143,3 +156,7 @@ class Table(Record, frozen=True, kw_only=True, dict=True):  # the dict is for re
     def counter_capacity(self) -> int:
         """The most counts that a counter holds. Widths past 4,096 bits are never reached."""
         return (1 << min(self.counter_bits, 4096)) - 1
+
+    def capacity(self, counter: tuple[str, str]) -> int:
+        """That of one counter, given as its client and its name."""
+        return self.clients[counter[0]].limits.get(counter[1]) or self.counter_capacity

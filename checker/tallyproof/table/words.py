@@ -20,6 +20,15 @@ def describe_op(op: Effects, to: str | None = None) -> str:
         }
         named = (f"{word} {name}" for word, name in parts.items() if name is not None)
         return ", ".join([f"sends {packets} to {target}", *named])
+    if op.flag is not None and not op.injects:
+        what = (
+            f"awaits {op.flag} {op.test} {op.value}"
+            if op.watched
+            else f"stores {op.value} in {op.flag}"
+        )
+        return what + (f" at {op.at}" if op.at != op.client else "")
+    if op.blocks == "arrivals":
+        return "waits until its packets have arrived"
     if op.blocks == "fifo":
         return "drains its FIFO"
     verb = (
@@ -32,4 +41,4 @@ def subject(op: Effects) -> str:
     """The hook, counter or buffer that an operation is known by."""
     if isinstance(op.op, Compute):
         return op.op.hook or ""
-    return op.counts or op.tally or op.writes or ("" if op.injects else op.reads or "")
+    return op.counts or op.tally or op.flag or op.writes or ("" if op.injects else op.reads or "")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tallyproof.base.arrays import Array, group_starts
+from tallyproof.errors import InputError
 from tallyproof.table import Compute, Table
 from tallyproof.table.effects import effects
 from tallyproof.table.flat import ABSENT, MESSAGE, Flat
@@ -41,6 +42,8 @@ class Workload:
     """Access to a unit's own memory takes no time, and is left out."""
 
     def __init__(self, table: Table, machine: MachineFile) -> None:
+        if table.format > 1:
+            raise InputError("format 2 is not supported here yet")
         self.table, self.network, self.flat = table, Network(table, machine), Flat(table)
         flat, ops, copies = self.flat, self.flat.ops, self.flat.copies
         unit = np.array(table.units())

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from tallyproof.base.arrays import Array
+from tallyproof.errors import InputError
 from tallyproof.result import Kind
 from tallyproof.table import Table
 from tallyproof.table.events import Event
@@ -27,6 +28,8 @@ class Stream:
     """Validates any number of traces of one table."""
 
     def __init__(self, table: Table) -> None:
+        if table.format > 1:
+            raise InputError("format 2 is not supported here yet")
         self.table = table
         self.native = library()
         self.flat = Flat(table)

@@ -5,15 +5,19 @@ from collections import defaultdict
 from itertools import count
 from typing import BinaryIO, assert_never
 
+from tallyproof.errors import InputError
 from tallyproof.table import (
+    Await,
     Clear,
     Compute,
     Drain,
     Op,
     Post,
+    Quiet,
     Read,
     Reset,
     Send,
+    Store,
     Table,
     Wait,
     Write,
@@ -29,6 +33,8 @@ def encode_table(table: Table, out: BinaryIO) -> list[str | None]:
 
     Numbers are 64-bit integers in the byte order of this machine. -1 stands for no name.
     """
+    if table.format > 1:
+        raise InputError("format 2 is not supported here yet")
     client = {key: number for number, key in enumerate(table.clients)}
     name: dict[str | None, int] = defaultdict(count().__next__, {None: -1})
 
@@ -55,6 +61,8 @@ def encode_table(table: Table, out: BinaryIO) -> list[str | None]:
                 return (at(op.at), name[op.counter])
             case Drain() | Compute():
                 return ()
+            case Store() | Await() | Quiet():
+                raise InputError("format 2 is not supported here yet")
             case _:
                 assert_never(op)
 

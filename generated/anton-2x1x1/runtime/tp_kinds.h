@@ -16,8 +16,11 @@ typedef enum {
     TP_RESET,
     TP_DRAIN,
     TP_COMPUTE,
+    TP_STORE,
+    TP_AWAIT,
+    TP_QUIET,
 } tp_kind;
-#define TP_KIND_NAMES "send", "post", "wait", "read", "write", "clear", "reset", "drain", "compute"
+#define TP_KIND_NAMES "send", "post", "wait", "read", "write", "clear", "reset", "drain", "compute", "store", "await", "quiet"
 
 typedef enum {
     TP_DO_INJECT,
@@ -33,8 +36,11 @@ typedef enum {
     TP_DO_RESET,
     TP_DO_DRAIN,
     TP_DO_COMPUTE,
+    TP_DO_STORE,
+    TP_DO_AWAIT,
+    TP_DO_QUIET,
 } tp_action;
-#define TP_ACTION_NAMES "inject", "choose", "fetch", "land", "enqueue", "pop", "wait", "read", "write", "clear", "reset", "drain", "compute"
+#define TP_ACTION_NAMES "inject", "choose", "fetch", "land", "enqueue", "pop", "wait", "read", "write", "clear", "reset", "drain", "compute", "store", "await", "quiet"
 
 typedef enum {
     TP_PREMATURE_READ,

@@ -113,6 +113,9 @@ static inline unsigned moves_of(const client_state *state)
     case TP_RESET:
     case TP_DRAIN:
     case TP_COMPUTE:
+    case TP_STORE:
+    case TP_AWAIT:
+    case TP_QUIET:
         break;
     }
     return pop ? pop : TP_CAN_ADVANCE;
@@ -208,6 +211,9 @@ static void perform(client_state *state)
     case TP_DRAIN: /* it has seen the FIFO empty */
     case TP_SEND:  /* `advance` does these two */
     case TP_POST:
+    case TP_STORE:
+    case TP_AWAIT:
+    case TP_QUIET:
         break;
     }
     complete(state);

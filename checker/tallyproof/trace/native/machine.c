@@ -139,6 +139,9 @@ static Reason act(Machine *m, Client *client, const Event *event)
         return client->held ? refuse(m, FIFO_NOT_EMPTY, (Detail){.amount = client->held}) : FINE;
     case TP_DO_COMPUTE:
         return FINE;
+    case TP_DO_STORE:
+    case TP_DO_AWAIT:
+    case TP_DO_QUIET:
     case TP_DO_FETCH:
     case TP_DO_LAND:
     case TP_DO_ENQUEUE:

@@ -3,7 +3,7 @@
 // Events as a testbench sees them, and the clients' names for reading and writing traces.
 package tallyproof_events_pkg;
   typedef enum logic [3:0] {
-    INJECT, CHOOSE, FETCH, LAND, ENQUEUE, POP, WAIT, READ, WRITE, CLEAR, RESET, DRAIN, COMPUTE
+    INJECT, CHOOSE, FETCH, LAND, ENQUEUE, POP, WAIT, READ, WRITE, CLEAR, RESET, DRAIN, COMPUTE, STORE, AWAIT, QUIET
   } action_t;
 
   // As in a trace, but a client is its row in `clients_table`.

@@ -156,6 +156,7 @@ module tallyproof_monitor
       CLEAR: return kind == KIND_CLEAR;
       RESET: return kind == KIND_RESET;
       DRAIN: return kind == KIND_DRAIN;
+      STORE, AWAIT, QUIET: return 0;
       COMPUTE: return kind == KIND_COMPUTE;
     endcase
   endfunction
@@ -182,7 +183,7 @@ module tallyproof_monitor
       end
       RESET: if (backlog[op.counter][e.client] != 0) fire("lost-count");
       DRAIN: if (fifo[e.client].size() != 0) fire("the FIFO is not empty");
-      COMPUTE: ;
+      COMPUTE, STORE, AWAIT, QUIET: ;
       FETCH, LAND, ENQUEUE, POP: ;  // `travel` has these
     endcase
     if (left[e.client] <= 0) enter(e.client, e.op + 1);

@@ -1,0 +1,144 @@
+"""What makes a table's use of its buffers well formed."""
+
+from collections import defaultdict
+from itertools import count
+
+import numpy as np
+
+from tallyproof.base.arrays import Array, number_keys
+from tallyproof.table.bindings import bind, uncovered
+from tallyproof.table.cells import Accesses, Cells
+from tallyproof.table.effects import Effects
+from tallyproof.table.flat import PLAIN, SORTS, ZEROS, Flat
+from tallyproof.table.ops import Op
+
+_BOUND_BY = ("buffer", "range", "drain", "hook", "inputs", "outputs")  # the keys that `bind` heeds
+
+
+def check_buffers(flat: Flat) -> None:
+    if flat.extras:
+        everything = np.arange(flat.size)
+        misfits = flat.effect_column(everything, _misfit, np.bool_)
+        flat.refuse(misfits, lambda op: _misfit(flat.effects(op)) or "")
+    cells, ops = Cells(flat), flat.ops
+    constant = flat.declared(flat.buffer_keys, lambda client: dict.fromkeys(client.constants, 1), 0)
+    for row in np.flatnonzero(constant[cells.buffer[cells.writes.cell]])[:1]:
+        cause = f"{_named(flat, cells.buffer[cells.writes.cell[row]])} is a constant"
+        flat.refuse(cells.writes.op[[row]], cause)
+    writes = cells.writes.select(ops.sort[cells.writes.op] != ZEROS)
+    _check_reads(
+        flat, cells.reads.select(constant[cells.buffer[cells.reads.cell]] == 0), writes, cells
+    )
+    _check_rivals(flat, writes, cells)
+    _check_slots(flat)
+
+
+def _named(flat: Flat, buffer: int) -> str:
+    return "buffer {1!r} at {0!r}".format(*flat.buffer_name(buffer))
+
+
+def _misfit(op: Effects) -> str | None:
+    """Why an operation's versions and ranges make no sense, or do not hold its bytes."""
+    if min(op.version, op.read_version) < 0:
+        return "a version cannot be negative"
+    size = op.bytes * max(op.amount, 1)
+    for stated, slot in (op.range, op.slot), (op.read_range, None):
+        if stated is not None:
+            (first, end), at = stated, stated[0] if slot is None else slot
+            if not 0 <= first < end:
+                return f"the range [{first}, {end}) is empty"
+            if at < first or at + size > end:
+                return f"its {size:,} bytes from byte {at:,} on leave its range [{first}, {end})"
+    return None
+
+
+def _check_reads(flat: Flat, reads: Accesses, writes: Accesses, cells: Cells) -> None:
+    ops, period = flat.ops, flat.period
+    written = writes.cell.astype(np.int64) * period + ops.step[writes.op]
+    wanted = (
+        reads.cell.astype(np.int64) * period + (ops.step[reads.op] - ops.lag[reads.op]) % period
+    )
+    keys, numbers = number_keys(np.concatenate([written, wanted]))
+    earliest = np.full(len(keys), len(cells.versions))
+    np.minimum.at(earliest, numbers[: len(written)], writes.version)
+    fed = np.zeros(flat.size, np.bool_)
+    fed[reads.op[earliest[numbers[len(written) :]] <= reads.version]] = True
+
+    def unwritten(op: int) -> str:
+        read, step = flat.effects(op), (ops.step[op] - ops.lag[op]) % period
+        part = "" if read.read_range is None else "bytes [{}, {}) of ".format(*read.read_range)
+        version = f", with a version up to {read.read_version}" if len(cells.versions) > 1 else ""
+        what = part + _named(flat, ops.read[op])
+        return f"nothing writes {what} in step {step} of the round{version}"
+
+    flat.refuse(reads.op[~fed[reads.op]], unwritten)
+
+
+def _check_rivals(flat: Flat, writes: Accesses, cells: Cells) -> None:
+    """Nothing checks the order of the writes of one label, so it must not matter."""
+    ops, sort = flat.ops, flat.ops.sort[writes.op]
+    _, in_step = number_keys(writes.cell.astype(np.int64) * flat.period + ops.step[writes.op])
+    labels, label = number_keys(in_step.astype(np.int64) * len(cells.versions) + writes.version)
+    when = "in one step" if flat.table.format == 1 else "of one version in one step"
+
+    def refuse(rows: Array, others: Array, what: str) -> None:
+        for row in rows[:1]:
+            other = next(o for o in np.flatnonzero((label == label[row]) & others) if o != row)
+            what = what.format(SORTS[sort[row]], SORTS[sort[other]])
+            cause = f"{_named(flat, cells.buffer[writes.cell[row]])} gets {what} {when}"
+            flat.refuse(
+                writes.op[[row]], f"{cause}; the other is {flat.describe(writes.op[other])}"
+            )
+
+    sorts = np.zeros((len(SORTS), len(labels)), np.bool_)
+    sorts[sort, label] = True
+    mixed = np.flatnonzero(sorts.sum(axis=0)[label] > 1)
+    refuse(mixed, sort != sort[mixed[:1]].max(initial=0), "both {} and {} writes")
+    if "range" in flat.extras:
+        ranged = flat.effect_column(writes.op, lambda op: op.range is not None, np.bool_)
+        crowded = ranged & (sort == PLAIN) & (np.bincount(label)[label] > 1)
+        refuse(np.flatnonzero(crowded), sort == PLAIN, "overlapping plain writes")
+
+
+def _check_slots(flat: Flat) -> None:
+    ops, (writer, buffer) = flat.ops, flat.writes()
+    stated = flat.column(
+        lambda op: getattr(op, "slot", None) is not None and getattr(op, "bytes", 0), np.bool_
+    )
+    rows = stated[writer] & (ops.sort[writer] == PLAIN)
+    writer, buffer = writer[rows], buffer[rows]
+    keys = flat.effect_column(
+        writer, lambda op: (op.slot, op.bytes, op.version), np.dtype((np.int64, 3))
+    )
+    order = np.lexsort((keys[:, 0], keys[:, 2], ops.step[writer], buffer))
+    writer, buffer, (slot, size, version) = writer[order], buffer[order], keys[order].T
+    together = (np.diff(buffer) == 0) & (np.diff(ops.step[writer]) == 0) & (np.diff(version) == 0)
+    reaches = np.diff(slot) // size[:-1] < np.maximum(ops.amount[writer[:-1]], 1)
+    for row in np.flatnonzero(together & reaches)[:1]:
+        flat.refuse(
+            writer[[row + 1]],
+            f"its slot and that of {flat.describe(writer[row])} overlap at byte {slot[row + 1]} "
+            f"of {_named(flat, buffer[row])}, and nothing orders the two",
+        )
+
+
+def check_hooks(flat: Flat) -> None:
+    """A hook sees and changes only what the proof covers. Steps of one shape are looked at once."""
+    ops, shapes = flat.ops, defaultdict[object, int](count().__next__)
+
+    def shape(op: Op) -> int:
+        return shapes[type(op), *[getattr(op, key, None) for key in _BOUND_BY]]
+
+    column = np.stack([flat.column(shape, np.int32), ops.at - ops.client], axis=1)
+    firsts = np.flatnonzero(
+        np.diff(ops.client.astype(np.int64) * flat.period + ops.step, prepend=-1)
+    )
+    steps = {
+        step.tobytes(): (first, len(step))
+        for first, step in zip(firsts, np.split(column, firsts[1:]), strict=True)
+    }
+    for first, length in steps.values():
+        step = [flat.effects(op) for op in range(first, first + length)]
+        for position, binding in bind(step).items():
+            if cause := uncovered(step, position, binding):
+                flat.refuse(np.array([first + position]), cause)
