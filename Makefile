@@ -1,6 +1,6 @@
 # make            prove Anton's 512-node step; generate, run and validate the small model's C
 # make test       the tests
-# make test-full  those, the longer ones, and the audit of the Coq proofs
+# make test-full  those, the longer ones, some with the lowest versions allowed, and the proofs' audit
 # make lint       ruff, mypy and the package's layers
 # make bench      the figures of docs/performance.md
 # make generated  rewrite generated/

@@ -16,6 +16,11 @@ def test_help_lists_every_command():
     assert done.returncode == 0 and all(command in done.stdout for command in COMMANDS)
 
 
+def test_help_explains_the_arguments_and_an_error_lists_the_choices():
+    assert "A model's TOML or a table's JSON.  [required]" in tallyproof("check", "--help").stdout
+    assert "Choose from: table, result. See --help." in tallyproof("schema").stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

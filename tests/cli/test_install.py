@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -12,6 +14,18 @@ from support.command import ROOT
 from tallyproof.tools.tlc import find_jar
 
 pytestmark = pytest.mark.slow
+
+
+# A few tests for each dependency.
+WITH_LOWEST = [
+    "table/test_json.py",
+    "anton/test_input.py",
+    "cli/test_commands.py",
+    "engines/test_apalache.py",
+    "report/test_plain_text.py",
+    "timing/test_estimate_command.py",
+    "tools/test_cache.py::test_damaged_loops_are_compiled_again",
+]
 
 
 def run(*command, **options):
@@ -56,3 +70,17 @@ def test_a_wheel_and_then_a_git_url(tmp_path):
     run(venv / "bin/pip", "uninstall", "-y", "tallyproof")
     run(venv / "bin/pip", "install", f"git+{ROOT.as_uri()}")
     use_from_elsewhere(venv, tmp_path / "from git")
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="they have wheels for Python 3.11")
+def test_the_lowest_versions_that_are_allowed(tmp_path):
+    wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    lowest = ["==".join(re.match(r"(.+)>=([\d.]+)", line).groups()) for line in wanted]
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    python = tmp_path / "venv/bin/python"
+    tools = "pytest", "hypothesis", "jsonschema"
+    run(python, "-m", "pip", "install", "--no-compile", ROOT, *lowest, *tools)
+    options = "-q", "-p", "no:cacheprovider", "--basetemp", tmp_path / "runs"
+    options += "-k", "not 99999 and not real_tool"
+    env = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    run(python, "-m", "pytest", *options, *WITH_LOWEST, cwd=ROOT / "tests", env=env)

@@ -56,7 +56,8 @@ def _describe(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"{error.filename or 'output'}: {error.strerror or error}"
     if hasattr(error, "format_message"):  # a mistake in the arguments
-        return f"{error.format_message()} See --help."
+        mistake: str = error.format_message().replace("\n\t", " ")  # a list of choices
+        return f"{mistake}{'' if mistake.endswith(tuple('.?)')) else '.'} See --help."
     if os.environ.get("TALLYPROOF_DEBUG"):
         raise error
     return f"internal error: {error!r}; TALLYPROOF_DEBUG=1 shows where"
