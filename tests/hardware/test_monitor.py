@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from support.litmus import LITMUS
 from support.programs import build as build_c
 from support.programs import run as run_c
-from support.traces import interpret, outcome, samples, trace_text
+from support.traces import START, interpret, outcome, samples, trace_text
 from tallyproof.generator.hardware.export import export_tables
 from tallyproof.load import load
 from tallyproof.resources import bundled
@@ -94,16 +94,15 @@ def test_monitor_agrees_with_the_interpreter(backpressure, tmp_path):
     assert kinds >= {"valid", "rejected", "premature-read", "overwrite", "counter-overflow"}
 
     # The monitor's own trace is one that `validate` reads. Some of the tables are deadlocked from
-    # the start, which it would notice in an empty network.
+    # the start, so it is valid only for the one that ran.
     events = next(e for e in samples(parts[0], 0, 99) if interpret(parts[0], e)[1])
     path.write_bytes(trace_text(events))
     run(f"+replay={path}", f"+tallyproof_trace={tmp_path / 'logged'}")
     logged = validate(whole, tmp_path / "logged", "stream")
-    assert (outcome(logged), logged.events, logged.notes) == (
-        ("valid", None, None),
-        len(events),
-        (),
-    )
+    assert outcome(logged) == ("rejected", len(events) + 2, "deadlock")
+    path.write_bytes(START + (tmp_path / "logged").read_bytes().partition(b"\n")[2])
+    logged = validate(parts[0], path, "stream")
+    assert (logged.verdict, logged.events, logged.notes) == ("valid", len(events), ())
 
 
 @pytest.mark.slow
