@@ -23,6 +23,11 @@ class Binding(msgspec.Struct):
     released: int  # the last operation before it at which the client let others go on
 
 
+def releases(op: Effects) -> bool:
+    """Whether it may let another client go on, and so overwrite what this one has read."""
+    return op.injects or op.polls or bool(op.flagged)
+
+
 def bind(step: Sequence[Effects]) -> dict[int, Binding]:
     """By position, for the operations that can have a hook."""
     bindings: dict[int, Binding] = {}
@@ -43,7 +48,7 @@ def bind(step: Sequence[Effects]) -> dict[int, Binding]:
             for output, name in enumerate(op.outputs if isinstance(op, Compute) else ()):
                 binding.writes.append(UNBOUND)
                 unstored[name].append((position, output))
-        if effect.injects or effect.polls or effect.flagged:
+        if releases(effect):
             released = position
         if effect.reads is not None and not effect.injects and effect.writes is None:
             reads[effect.reads].append(position)

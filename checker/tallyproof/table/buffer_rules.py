@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from itertools import count
+from operator import attrgetter
 
 import numpy as np
 
 from tallyproof.base.arrays import Array, number_keys
-from tallyproof.table.bindings import bind, uncovered
+from tallyproof.table.bindings import bind, releases, uncovered
 from tallyproof.table.cells import Accesses, Cells
 from tallyproof.table.effects import Effects
 from tallyproof.table.flat import PLAIN, SORTS, ZEROS, Flat
-from tallyproof.table.ops import Op
-
-_BOUND_BY = ("buffer", "range", "drain", "hook", "inputs", "outputs")  # the keys that `bind` heeds
+from tallyproof.table.ops import Compute
 
 
 def check_buffers(flat: Flat) -> None:
@@ -102,16 +101,15 @@ def _check_rivals(flat: Flat, writes: Accesses, cells: Cells) -> None:
 
 def _check_slots(flat: Flat) -> None:
     ops, (writer, buffer) = flat.ops, flat.writes()
-    stated = flat.column(
-        lambda op: getattr(op, "slot", None) is not None and getattr(op, "bytes", 0), np.bool_
+    slot = flat.effect_column(
+        writer, lambda op: op.slot if op.bytes and op.slot is not None else -1, np.int64
     )
-    rows = stated[writer] & (ops.sort[writer] == PLAIN)
-    writer, buffer = writer[rows], buffer[rows]
-    keys = flat.effect_column(
-        writer, lambda op: (op.slot, op.bytes, op.version), np.dtype((np.int64, 3))
-    )
-    order = np.lexsort((keys[:, 0], keys[:, 2], ops.step[writer], buffer))
-    writer, buffer, (slot, size, version) = writer[order], buffer[order], keys[order].T
+    rows = (slot >= 0) & (ops.sort[writer] == PLAIN)
+    writer, buffer, slot = writer[rows], buffer[rows], slot[rows]
+    version = flat.effect_column(writer, attrgetter("version"), np.int64)
+    order = np.lexsort((slot, version, buffer.astype(np.int64) * flat.period + ops.step[writer]))
+    writer, buffer, slot, version = writer[order], buffer[order], slot[order], version[order]
+    size = flat.effect_column(writer, attrgetter("bytes"), np.int64)
     together = (np.diff(buffer) == 0) & (np.diff(ops.step[writer]) == 0) & (np.diff(version) == 0)
     reaches = np.diff(slot) // size[:-1] < np.maximum(ops.amount[writer[:-1]], 1)
     for row in np.flatnonzero(together & reaches)[:1]:
@@ -124,21 +122,25 @@ def _check_slots(flat: Flat) -> None:
 
 def check_hooks(flat: Flat) -> None:
     """A hook sees and changes only what the proof covers. Steps of one shape are looked at once."""
-    ops, shapes = flat.ops, defaultdict[object, int](count().__next__)
+    ops, shapes = flat.ops, defaultdict[object, int](count(1).__next__)
 
-    def shape(op: Op) -> int:
-        return shapes[type(op), *[getattr(op, key, None) for key in _BOUND_BY]]
+    def shape(effect: Effects) -> int:
+        """What `bind` and `uncovered` heed. It is 0 for nothing, and -1 for a release alone."""
+        op, names = effect.op, () if effect.injects else (effect.reads, effect.writes)
+        if any(names) or isinstance(op, Compute) or getattr(op, "inputs", None):
+            keys = [getattr(op, key, None) for key in ("hook", "inputs", "outputs")]
+            return shapes[type(op), *names, effect.range, effect.read_range, *keys]
+        return -releases(effect)
 
-    column = np.stack([flat.column(shape, np.int32), ops.at - ops.client], axis=1)
-    firsts = np.flatnonzero(
-        np.diff(ops.client.astype(np.int64) * flat.period + ops.step, prepend=-1)
-    )
-    steps = {
-        step.tobytes(): (first, len(step))
-        for first, step in zip(firsts, np.split(column, firsts[1:]), strict=True)
-    }
-    for first, length in steps.values():
-        step = [flat.effects(op) for op in range(first, first + length)]
+    column = flat.effect_column(np.arange(flat.size), shape, np.int64)
+    column += ((ops.at - ops.client) % len(flat.names)).astype(np.int64) * (column > 0) << 32
+    step_of = ops.client.astype(np.int64) * flat.period + ops.step
+    kept = np.flatnonzero(column)
+    again = (np.diff(column[kept], prepend=0) == 0) & (np.diff(step_of[kept], prepend=-1) == 0)
+    kept = kept[~again | (column[kept] > 0)]
+    parts = np.split(kept, np.flatnonzero(np.diff(step_of[kept])) + 1)
+    for part in {column[part].tobytes(): part for part in reversed(parts)}.values():
+        step = [flat.effects(op) for op in part.tolist()]
         for position, binding in bind(step).items():
             if cause := uncovered(step, position, binding):
-                flat.refuse(np.array([first + position]), cause)
+                flat.refuse(part[[position]], cause)

@@ -7,7 +7,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain, compress, count
 from operator import attrgetter
 from typing import Any, NamedTuple, assert_never, get_args
 
@@ -98,7 +98,7 @@ class Flat:
             distinct += [effects(op, name) for op in own]
             for step in program.steps:
                 rows += steps[id(step)]
-        self.distinct: list[Op] = [effect.op for effect in distinct]
+        self._effects, self.distinct = distinct, [effect.op for effect in distinct]
         self.row = row = np.frombuffer(rows, np.int32)  # by operation: its place in `distinct`
 
         def column(field: str, dtype: type, numbers: dict[Any, int] | None = None) -> Array:
@@ -175,14 +175,10 @@ class Flat:
 
     def effect_column(self, ops: Array, value: Callable[[Effects], Any], dtype: Any) -> Array:
         """Any effect that has no column, of some operations."""
-        _, first, inverse = np.unique(self.row[ops], return_index=True, return_inverse=True)
-        distinct = zip(
-            self.row[ops[first]].tolist(), self.ops.client[ops[first]].tolist(), strict=True
-        )
-        values = (
-            value(effects(self.distinct[row], self.names[client])) for row, client in distinct
-        )
-        return np.asarray(np.fromiter(values, dtype)[inverse])
+        used = np.zeros(len(self.distinct), np.bool_)
+        used[rows := self.row[ops]] = True
+        values = np.fromiter(map(value, compress(self._effects, used.tolist())), dtype)
+        return np.asarray(values[(np.cumsum(used, dtype=np.int32) - 1)[rows]])
 
     def locate(self, op: int, round_: int = 0) -> tuple[str, int, int]:
         """The operation's client, its step in that round, and its index in the step."""
@@ -195,7 +191,7 @@ class Flat:
         return self.distinct[int(self.row[op])]
 
     def effects(self, op: int) -> Effects:
-        return effects(self.op(op), self.names[self.ops.client[op]])
+        return self._effects[int(self.row[op])]
 
     def describe(self, op: int) -> str:
         """Where an operation stands, in its model, or else in the table's JSON."""

@@ -1,8 +1,10 @@
 """What a table may do, though it is probably a slip, and what its proof takes for granted."""
 
+from operator import attrgetter
+
 import numpy as np
 
-from tallyproof.base.arrays import Array
+from tallyproof.base.arrays import Array, sort_order
 from tallyproof.table.alike import family
 from tallyproof.table.flat import ACCUMULATING, PLAIN, ZEROS, Flat
 
@@ -54,12 +56,12 @@ def shared_buffers(flat: Flat) -> list[str]:
     """The names, with numbers folded, of the buffers in which plain writers of one label are taken
     to have slots of their own."""
     ops, (writer, buffer) = flat.ops, flat.writes()
-    plain = (ops.sort[writer] == PLAIN) & ~flat.column(
-        lambda op: bool(getattr(op, "range", None)), np.bool_
-    )[writer]
-    version = flat.column(lambda op: getattr(op, "version", 0), np.int64)[writer[plain]]
+    plain = ops.sort[writer] == PLAIN
+    if "range" in flat.extras:
+        plain &= ~flat.effect_column(writer, lambda op: op.range is not None, np.bool_)
+    version = flat.effect_column(writer[plain], attrgetter("version"), np.int64)
     key = buffer[plain].astype(np.int64) * flat.period + ops.step[writer[plain]]
-    order = np.lexsort((version, key))
+    order = np.lexsort((version, key)) if version.any() else sort_order(key)
     shared = key[order][1:][(np.diff(key[order]) == 0) & (np.diff(version[order]) == 0)]
     words = np.unique(flat.buffer_keys[shared // flat.period] % len(flat.words))
     return sorted({family(flat.words[word]) for word in words})
