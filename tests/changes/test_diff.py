@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from support.command import ROOT, tallyproof, tallyproof_json
-from support.litmus import FOLDER
+from support.litmus import FOLDER, FOLDER_2
 from support.models import write_model
 from tallyproof.changes.diff import diff
 from tallyproof.load import load
@@ -111,3 +111,18 @@ def test_like_lines_that_moved_onto_each_other_keep_their_partners(tmp_path):
     toml = "[parameters]\ntorus = 5"
     old, new = (load(write_model(tmp_path, top + body, toml)) for top in ("", "pass\n"))
     assert diff(old, new, certify=False).changes == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "sign"),
+    [
+        ("barrier-stored", "barrier-stored-equal", "test =="),
+        ("halves", "halves-read-too-wide", "range bytes"),
+        ("phase-bit", "phase-bit-missed", "limits"),
+        ("signal-count-kept", "signal-count-behind", "flag values"),
+        ("fence", "fence-is-one-way", "fence"),
+    ],
+)
+def test_what_format_2_adds_is_compared(old, new, sign):
+    difference = diff(*(load(FOLDER_2 / f"{name}.json") for name in (old, new)))
+    assert sign in str([change.new for change in difference.changes])

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from support.command import ROOT, tallyproof, tallyproof_json
-from support.litmus import FOLDER
+from support.litmus import FOLDER, FOLDER_2
 from support.tables import op, read, send, table, wait
 from tallyproof.changes.mutate import mutate
 from tallyproof.load import load
@@ -30,6 +30,27 @@ def test_every_sort_of_change():
     assert [v for (_, change), v in found.items() if "merge" in change] == ["needed"]
     polled = conclusions(load(FOLDER / "migration.json"))
     assert polled["a.steps[0][0]", "stop polling at the post"] == "can-go"
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("fence", "drop the fence of the send"),
+        ("quiet-other-client", "drop the quiet"),
+        ("signal-step", "drop the await of x"),
+    ],
+)
+def test_fences_quiets_and_awaits_are_tried_without(name, change):
+    found = conclusions(load(FOLDER_2 / f"{name}.json"))
+    assert {conclusion for (_, it), conclusion in found.items() if it == change} == {"needed"}
+
+
+def test_a_quiet_with_nothing_behind_it_can_go():
+    clients = {
+        "a": [send("b", "n"), op("quiet", line="q"), wait("n")],
+        "b": [wait("n"), send("a", "n")],
+    }
+    assert conclusions(table(clients, format=2))["q", "drop the quiet"] == "can-go"
 
 
 @pytest.mark.parametrize("first", [True, False])

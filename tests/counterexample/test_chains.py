@@ -4,10 +4,12 @@ import re
 
 import pytest
 
+from support.litmus import FOLDER_2
 from support.models import anton
 from support.tables import op, read, send, table, wait
 from tallyproof.check import check
 from tallyproof.counterexample import confirm
+from tallyproof.load import load
 from tallyproof.table.events import Event, Run
 
 
@@ -237,3 +239,45 @@ def test_each_fault_of_anton_has_one_wait_and_its_cause(fault, counter, remark):
     texts = [link.text for link in check(anton("small", fault=fault)).chain]
     assert re.findall(r"waits for \d+ on (\w+)", " ".join(texts)) == [counter]
     assert any(remark in text for text in texts)
+
+
+def explained(name):
+    return check(load(FOLDER_2 / f"{name}.json"), "static", certify=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "links"),
+    [
+        (
+            "barrier-stored-equal",
+            [
+                "a 0.0 would let the await pass, but is overwritten",
+                "a 1.0 is the last store to land",
+                "b 0.1 it holds 2, and 1 is awaited",
+            ],
+        ),
+        (
+            "sentinel-never-armed",
+            ["a 0.0 is seen in its place", "b 3.1 passes without the late one"],
+        ),
+        ("signal-step-no-forces", ["b 0.0 is sent before the read", "a 0.1 passes"]),
+        (
+            "fence-is-one-way",
+            ["a 0.1 overtakes the late one, whose fence holds back no later packet"],
+        ),
+    ],
+)
+def test_flags_and_fences_are_explained(name, links):
+    assert set(links) <= set(outline(explained(name)))
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("phase-bit-missed", "more than its limit of 1"),
+        ("barrier-stored-unordered", "in step 1, a awaits seq >= 2 for ever"),
+        ("ring-buffer-too-small", "reads q[0:8] at b for step 0, version 0, but a has already"),
+    ],
+)
+def test_the_message_gives_limits_values_ranges_and_versions(name, words):
+    assert words in explained(name).message

@@ -12,7 +12,7 @@ from support.traces import interpret, walk
 from tallyproof.check import check
 from tallyproof.counterexample import confirm
 from tallyproof.machine.interpreter import Machine
-from tallyproof.table import Client, Send, Wait
+from tallyproof.table import Await, Client, Send, Wait
 from tallyproof.table.edit import edit_client
 
 SIZES = [300, pytest.param(1500, marks=pytest.mark.slow)]
@@ -49,18 +49,22 @@ def past_of(table, events, client):
         instance = event.client, event.step, event.op
         op = machine.op_at(*instance)
         if event.event in ("land", "fetch"):
-            counter = (event.to, op.counts) if event.event == "land" else (op.at, op.done)
-            known[counter] |= issued[instance]
+            raised = [(event.to, op.counts), (event.to, op.flag)]
+            for counter in raised if event.event == "land" else [(op.at, op.done)]:
+                known[counter] |= issued[instance]
         elif event.to is None:
-            known[event.client] |= {instance} | known[op.awaited]
+            known[event.client] |= {instance} | known[op.waits_on]
             issued[instance] |= known[event.client]
+            for flag in () if op.injects else op.flagged:
+                known[flag] |= known[event.client]
     return known[client]
 
 
 @pytest.mark.parametrize("tables", SIZES)
-def test_a_chain_is_short_true_and_ends_in_the_violation(tables):
+@pytest.mark.parametrize("format_", [1, 2])
+def test_a_chain_is_short_true_and_ends_in_the_violation(tables, format_):
     rng, seen = random.Random(0), Counter()
-    for table in map(random_table, range(tables)):
+    for table in (random_table(seed, format=format_) for seed in range(tables)):
         for events, result in races(table, rng):
             chain, text = result.chain, [result.message, *(link.text for link in result.chain)]
             assert not re.search(r"-\d|None", " ".join(text)), text
@@ -71,12 +75,12 @@ def test_a_chain_is_short_true_and_ends_in_the_violation(tables):
             past = past_of(table, events, second.client)
             for link in chain:
                 if ": passes" in link.text:
-                    assert isinstance(op_of(table, link), Wait)
+                    assert isinstance(op_of(table, link), Wait | Await)
                     assert place(link) in past, (table, text)
                 if re.search(": comes after the (read|clear|fetch|write|send)", link.text):
                     assert link.client == second.client and place(link) > place(second), text
             seen[result.kind] += 1
-    assert set(seen) == RACES
+    assert set(seen) | ({"lost-count"} if format_ == 2 else set()) == RACES  # it has no resets
 
 
 def with_clock(table, rng):

@@ -8,9 +8,10 @@ from itertools import pairwise
 
 import pytest
 
-from support.litmus import FOLDER, LITMUS
+from support.litmus import FOLDER, LITMUS, LITMUS_2
 from support.models import anton, write_model
 from support.programs import table_of
+from support.tables import op, send
 from tallyproof.base.jobs import run_jobs
 from tallyproof.changes import flips, trials
 from tallyproof.changes.trials import Trial
@@ -35,7 +36,8 @@ def litmus(name):
 
 @functools.cache
 def review_of(name):
-    return build_review(Request(path=FOLDER / f"{name}.json"))[0]
+    (path,) = (case.path for case in LITMUS + LITMUS_2 if case.name == name)
+    return build_review(Request(path=path))[0]
 
 
 def requirement(name, id_):
@@ -95,6 +97,10 @@ def test_no_size_or_reason_is_claimed_for_a_racy_design():
         ("migration", "R10", "deadlock"),
         ("migration-polls-everywhere", "R10", None),
         ("migration", "R11", "deadlock"),
+        ("signal-step", "R3", "premature-read"),
+        ("signal-step", "R13", "premature-read"),
+        ("fence", "R14", "premature-read"),
+        ("quiet-other-client", "R15", "premature-read"),
     ],
 )
 def test_flipped_requirements(name, id_, kind):
@@ -106,6 +112,30 @@ def test_requirements_keep_their_numbers_where_they_do_not_apply():
     order = requirement("gather", "R4")
     assert (order.title, order.applies, order.flipped) == ("In-order flag", False, [])
     assert requirement("flag-ordered", "R4.1").title == "a → b"
+
+
+@pytest.mark.parametrize(
+    ("name", "id_", "words"),
+    [
+        ("phase-bit", "R16", "bar# (1)"),
+        ("constant", "R17", ": topology."),
+        ("gather", "R18", "in: data."),
+    ],
+)
+def test_what_a_table_declares_or_assumes_is_required(name, id_, words):
+    assert requirement(name, id_).applies and words in requirement(name, id_).text
+    assert not requirement("fence", id_).applies
+
+
+@pytest.mark.parametrize("name", [case.name for case in LITMUS_2 if case.verdict == "proved"])
+def test_reuse_within_a_step_and_through_flags_is_explained(name):
+    assert {reuse.guard for reuse in review_of(name).reuse.buffers} <= {"messages", "program order"}
+
+
+def test_a_quiet_frees_a_source():
+    ops = [op("write", buffer="out"), send("b", source="out"), op("quiet")]
+    (reuse,) = explain_reuse(table_of({"a": {"steps": [ops]}, "b": {}}, format=2)).buffers
+    assert [hop.counter for hop in reuse.chain] == ["its quiet"]
 
 
 RING = """

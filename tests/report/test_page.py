@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from support.browser import Page, needs_chromium, open_page
 from support.in_process import tallyproof
-from support.litmus import FOLDER, LITMUS
+from support.litmus import FOLDER, LITMUS, LITMUS_2
 from tallyproof.load import load
 from tallyproof.report.page import render_page
 from tallyproof.report.review import Request, build_review
@@ -143,7 +143,7 @@ def test_a_page_opens_with_no_console_error(capsys, tmp_path, model, options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", LITMUS, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", LITMUS + LITMUS_2, ids=lambda case: case.name)
 def test_every_litmus_table_has_a_page(capsys, tmp_path, case):
     _, facts, out = report(capsys, tmp_path, case.path)
     assert facts["verdict"] == case.verdict

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.litmus import LITMUS
+from support.litmus import LITMUS, LITMUS_2
 from support.programs import table_of
 from tallyproof.errors import InputError
 from tallyproof.load import load
@@ -186,7 +186,11 @@ def test_a_stall_names_its_client():
         estimate(table, machine())
 
 
-@pytest.mark.parametrize("case", [c for c in LITMUS if c.verdict == "proved"], ids=lambda c: c.name)
+TIMELESS = {"scratch-twice", "update-in-place"}  # one client, and its own memory
+SAFE = [c for c in LITMUS + LITMUS_2 if c.verdict == "proved" and c.name not in TIMELESS]
+
+
+@pytest.mark.parametrize("case", SAFE, ids=lambda c: c.name)
 def test_the_path_of_a_safe_table_covers_its_time(case):
     table = load(case.path)
     found = estimate(table)
@@ -198,7 +202,47 @@ def test_the_path_of_a_safe_table_covers_its_time(case):
 
 
 def test_compiled_and_interpreted_runs_agree(monkeypatch):
-    tables = [load(case.path) for case in LITMUS if case.verdict == "proved"]
+    tables = [load(case.path) for case in SAFE]
     interpreted = [estimate(table) for table in tables]
     monkeypatch.setattr(run_module, "MOST_INTERPRETED", 0)
     assert [estimate(table) for table in tables] == interpreted
+
+
+def flag(name, **keys):
+    return {"op": name, "flag": "f", "value": 1, **keys}
+
+
+def step_ns_2(clients, **costs):
+    for it in clients.values():
+        it["flags"] = {"f": {"stride": 1}}
+    table = table_of(clients, hardware={"torus": [8]}, format=2)
+    return pytest.approx(1000 * estimate(table, machine(**costs)).latency_us, abs=0.01)
+
+
+def test_a_flag_takes_as_long_as_a_count():
+    clients = {
+        "a": client([0], flag("send", to="b"), flag("await")),
+        "b": client([2], flag("await"), flag("send", to="a")),
+    }
+    assert step_ns_2(clients, send_ns=7, poll_ns=3) == 2 * (7 + 200 + 3)
+
+
+def test_an_await_for_the_last_round_lets_a_step_overlap():
+    clients = {
+        "a": client([0], flag("send", to="b"), flag("await", value=0, test=">=")),
+        "b": client([2], flag("await", test=">="), flag("send", to="a", ordered=True)),
+    }
+    assert step_ns_2(clients) == 400 / 2
+
+
+def test_a_store_wakes_its_await():
+    clients = {
+        "a": client([0], compute(30), flag("store", at="b"), flag("await")),
+        "b": client([0], flag("await"), compute(50), flag("store", at="a")),
+    }
+    assert step_ns_2(clients, remote_access_ns=5) == 30 + 50 + 2 * 5
+
+
+def test_a_quiet_waits_for_the_farthest_packet():
+    ops = [send("b", None), send("c", None), {"op": "quiet"}, compute(10), send("b", None)]
+    assert step_ns_2({"a": client([0], *ops), "b": {"node": [1]}, "c": {"node": [3]}}) == 310

@@ -1,6 +1,7 @@
 """Tables that describe weaker hardware than the design assumes."""
 
 from collections.abc import Callable, Container
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -47,16 +48,18 @@ def lossy(table: Table) -> Table:
 
 def count_before_data(table: Table) -> Table:
     """A packet's count no longer waits for its data: the two travel apart."""
+    return edit_ops(table, lambda op: _apart(op, counter=op.counts) if op.counts else None)
 
-    def split(op: Effects) -> list[Op] | None:
-        if op.writes is None or op.counts is None:
-            return None
-        count = Send(
-            op.to, counter=op.counts, packets=op.amount, ordered=op.ordered, drain=op.polls
-        )
-        return [replace(op.op, counter=None, ordered=False), count]
 
-    return edit_ops(table, split)
+def flag_before_data(table: Table) -> Table:
+    return edit_ops(table, lambda op: _apart(op, flag=op.flag, value=op.value) if op.flag else None)
+
+
+def _apart(op: Effects, **signal: Any) -> list[Op] | None:
+    if op.writes is None:
+        return None
+    alone = Send(op.to, packets=op.amount, ordered=op.ordered, drain=op.polls, fence=op.fence)
+    return [replace(op.op, ordered=False, **dict.fromkeys(signal)), replace(alone, **signal)]
 
 
 def done_before_fetch(table: Table) -> Table:
@@ -76,7 +79,7 @@ def early_reads(table: Table) -> Table:
         moved: list[Op] = []
         waits: list[Op] = []
         for op in (effects(op, client) for op in step):
-            if op.awaited:
+            if op.waits_on:
                 waits.append(op.op)
             elif op.read and not op.injects:
                 moved.append(op.op)
@@ -92,6 +95,20 @@ def unordered(table: Table, chosen: Chosen) -> Table:
     return edit_ops(
         table, lambda op: [replace(op.op, ordered=False)] if op.ordered and chosen(op) else None
     )
+
+
+def unfenced(table: Table, chosen: Chosen = lambda op: True) -> Table:
+    return edit_ops(
+        table, lambda op: [replace(op.op, fence=False)] if op.fence and chosen(op) else None
+    )
+
+
+def without(table: Table, chosen: Chosen) -> Table:
+    return edit_ops(table, lambda op: [] if chosen(op) else None)
+
+
+def without_quiets(table: Table, chosen: Chosen = lambda op: True) -> Table:
+    return without(table, lambda op: op.blocks == "arrivals" and chosen(op))
 
 
 def without_polling(table: Table, chosen: Chosen = lambda op: op.blocks != "fifo") -> Table:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from tallyproof.changes.flips import Chosen, unordered, with_fifo_depth, without_polling
+from tallyproof.changes import flips
+from tallyproof.changes.flips import Chosen, with_fifo_depth
 from tallyproof.table import Client, Op, Table, op_name
 from tallyproof.table.alike import client_kinds, family
 from tallyproof.table.edit import edit_clients, edit_ops
@@ -36,27 +37,22 @@ class Mutation:
 
 
 def mutations(table: Table, merge: Collection[Merge] = ()) -> list[Mutation]:
-    """Every wait, ordered flag, poll and FIFO to try without, and the merges asked for."""
+    """Every wait, ordering, poll and FIFO to try without, and the merges asked for."""
     table = edit_clients(table, _with_lines)
-    groups: dict[tuple[Sort, str], dict[str, None]] = defaultdict(dict)
+    groups: dict[tuple[_Weakening, str], dict[str, None]] = defaultdict(dict)
     for op in all_effects(table):
-        line = origin_of(op.op.line).line or ""
-        if op.awaited:
-            groups["wait", line][family(op.awaited[1])] = None
-        if op.ordered:
-            groups["order", line][op_name(op.op)] = None
-        if op.polls:
-            groups["poll", line][op_name(op.op)] = None
+        for weakening in _BY_LINE:
+            if (name := weakening.name(op)) is not None:
+                groups[weakening, origin_of(op.op.line).line or ""][name] = None
     found = []
-    for sort, change, edit in _BY_LINE:
-        for (group, line), names in groups.items():
-            if group == sort:
-                text = change.format(_listed(list(names)))
-                text = "drop the drain" if list(names) == ["drain"] and sort == "poll" else text
-                found.append(Mutation(sort, line, text, partial(edit, table, _on(line))))
-            for name in names if group == sort == "wait" and len(names) > 1 else ():
-                apply = partial(_without_wait, table, _on(line, name))
-                found.append(Mutation(sort, line, f"drop the wait on {name} alone", apply))
+    for (weakening, line), names in sorted(groups.items(), key=lambda it: _BY_LINE.index(it[0][0])):
+        sort, change, edit, _ = weakening
+        text = change.format(_listed(list(names)))
+        text = "drop the drain" if list(names) == ["drain"] and sort == "poll" else text
+        found.append(Mutation(sort, line, text, partial(edit, table, _on(line))))
+        for name in names if sort == "wait" and len(names) > 1 else ():
+            apply = partial(edit, table, _on(line, name))
+            found.append(Mutation(sort, line, f"{change.format(name)} alone", apply))
     found += _smaller_fifos(table)
     for sort in dict.fromkeys(merge):
         found += _merges(table, sort)
@@ -78,9 +74,9 @@ def _with_lines(name: str, client: Client) -> Client:
 
 
 def _on(line: str, counters: str | None = None) -> Chosen:
-    """The operations of a line, or those of them that name one family of `counters`."""
+    """The operations of a line, or those of them that name one family of `counters` or flags."""
     return lambda op: (
-        origin_of(op.op.line).line == line and counters in (None, family(op.tally or ""))
+        origin_of(op.op.line).line == line and counters in (None, family(op.tally or op.flag or ""))
     )
 
 
@@ -129,10 +125,41 @@ def _defer(client: str, steps: list[list[Op]], counter: Place, chosen: Chosen) -
     return owed if kept else 0
 
 
-_BY_LINE: tuple[tuple[Sort, str, Callable[[Table, Chosen], Table]], ...] = (
-    ("wait", "drop the wait on {}", _without_wait),
-    ("order", "drop the in-order flag of the {}", unordered),
-    ("poll", "stop polling at the {}", without_polling),
+def _without_await(table: Table, chosen: Chosen) -> Table:
+    return flips.without(table, lambda op: bool(op.watched) and chosen(op))
+
+
+class _Weakening(NamedTuple):
+    sort: Sort
+    change: str
+    edit: Callable[[Table, Chosen], Table]
+    name: Callable[[Effects], str | None]  # for `change`, of each operation that it applies to
+
+
+def _kind_if(applies: Callable[[Effects], bool]) -> Callable[[Effects], str | None]:
+    return lambda op: op_name(op.op) if applies(op) else None
+
+
+def _family_of(place: Callable[[Effects], Place | None]) -> Callable[[Effects], str | None]:
+    return lambda op: family(found[1]) if (found := place(op)) else None
+
+
+_BY_LINE = (
+    _Weakening("wait", "drop the wait on {}", _without_wait, _family_of(lambda op: op.awaited)),
+    _Weakening("wait", "drop the await of {}", _without_await, _family_of(lambda op: op.watched)),
+    _Weakening(
+        "wait", "drop the {}", flips.without_quiets, _kind_if(lambda op: op.blocks == "arrivals")
+    ),
+    _Weakening(
+        "order",
+        "drop the in-order flag of the {}",
+        flips.unordered,
+        _kind_if(lambda op: op.ordered),
+    ),
+    _Weakening("order", "drop the fence of the {}", flips.unfenced, _kind_if(lambda op: op.fence)),
+    _Weakening(
+        "poll", "stop polling at the {}", flips.without_polling, _kind_if(lambda op: op.polls)
+    ),
 )
 
 
@@ -192,6 +219,9 @@ def _merged(table: Table, sort: Merge, names: set[str]) -> Table:
             return replace(client, collectives=tuple(map(renamed, client.collectives)))
         credit = sum(value for counter, value in client.start.items() if counter in names)
         others = {c: value for c, value in client.start.items() if c not in names}
+        limits = {c: most for c, most in client.limits.items() if c not in names}
+        if tightest := min((client.limits[c] for c in names & client.limits.keys()), default=0):
+            client = replace(client, limits={**limits, merged: tightest})
         return replace(client, start={**others, merged: credit}) if credit else client
 
     return edit_clients(edit_ops(table, lambda op: [renamed(op.op)]), declarations)

@@ -36,14 +36,19 @@ def summarise(table: Table) -> tuple[Summary, dict[Item, Partners]]:
     partners = _add_operations(table, kinds, summary)
     waits: _Waiters = defaultdict(dict)
     for op in all_effects(table):
-        if op.awaited:
-            waits[op.awaited][origin_of(op.op.line), kinds[op.client]] = None
+        if op.waits_on:
+            waits[op.waits_on][origin_of(op.op.line), kinds[op.client]] = None
     for (owner, counter), waiters in waits.items():
         what = f"{family(counter)} at {kinds[owner]}"
         figures = summary[Item("counters", next(iter(waiters))[0], what)]
-        figures["counters"] += 1
-        if start := table.clients[owner].start.get(counter):
-            figures["start counts"] += start
+        client = table.clients[owner]
+        if flag := client.flags.get(counter):
+            stated = {"flags": 1, "start values": flag.start, "strides": flag.stride}
+        else:
+            stated = {"counters": 1, "start counts": client.start.get(counter, 0)}
+            stated["limits"] = client.limits.get(counter, 0)
+        for key in filter(stated.get, stated):
+            figures[key] += stated[key]
     for owner, buffers in Layout(table).buffers.items():
         for name, allocated in buffers.items():
             what = f"{family(name)} at {kinds[owner]}"
@@ -77,6 +82,11 @@ def _add_operations(table: Table, kinds: dict[str, str], summary: Summary) -> di
                 figures["bytes"] += times * op.amount * len(op.to) * op.bytes
             elif op.awaited:
                 figures["counts"] += times * op.amount
+            if op.flag is not None:
+                figures["flag values"] += times * op.value
+            for first, end in filter(None, (op.range, op.read_range)):
+                figures["range starts"] += times * first
+                figures["range bytes"] += times * (end - first)
         for item, in_turn in _partners(client, named).items():
             partners[item][name] = tuple(in_turn)
     for item, figures in totals.items():
@@ -103,13 +113,15 @@ def _words(op: Effects, kinds: dict[str, str]) -> str:
         words.append("to " + "/".join(sorted({kinds[to] for to in op.to})))
     if isinstance(op.op, Compute) and op.op.hook:
         words.append(op.op.hook)
-    for key in ("buffer", "counter", "source", "done"):
+    for key in ("buffer", "counter", "source", "done", "flag"):
         if (name := getattr(op.op, key, None)) is not None:
             words.append(f"{key} {family(name)}")
     options = {
         f"at {kinds[op.at]}": op.at != op.client and not op.injects,
         f"lag {op.lag}": op.lag,
+        f"test {op.test}": op.watched,
         "ordered": op.ordered,
+        "fence": op.fence,
         "accumulate": op.sort == "accumulating",
         "polling": op.polls and op.blocks != "fifo",
     }
@@ -123,7 +135,7 @@ def _orderings(table: Table, kinds: dict[str, str], waits: _Waiters) -> Iterator
         for kind in {kinds[to] for to in op.to} if op.ordered else ():
             what = f"in-order delivery of {op_name(op.op)}s from {kinds[op.client]} to {kind}"
             yield Item("orderings", origin_of(op.op.line), what)
-        for counter in op.raised:
+        for counter in op.raised + op.flagged:
             for origin, waiter in waits.get(counter, ()):
                 yield Item(
                     "orderings",

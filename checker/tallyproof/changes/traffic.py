@@ -4,10 +4,12 @@ import numpy as np
 
 from tallyproof.base.arrays import Array, group_starts, sort_order
 from tallyproof.base.deadline import Deadline
+from tallyproof.prover.awaits import Awaits
 from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.counting import Counting
 from tallyproof.prover.runs import GreedyRun
 from tallyproof.prover.schedule import Schedule
+from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table.flat import Flat
 
 
@@ -29,7 +31,7 @@ def traffic(flat: Flat) -> dict[str, float]:
     }
     try:
         return figures | _depths(Schedule(flat, Deadline(None)), hops)
-    except TooLarge:
+    except (TooLarge, Suspicion):
         return figures
 
 
@@ -54,12 +56,21 @@ def _depths(schedule: Schedule, hops: Array) -> dict[str, float]:
     if not run.first_round_in_step() or not schedule.balanced:
         return {}
     order, rank = run.order_and_rank()
-    counting = Counting(schedule, rank)
-    rows = np.flatnonzero(counting.wait < schedule.size)
-    rows = rows[sort_order(counting.wait[rows])]
-    first_in = group_starts(counting.wait[rows], schedule.size)
-    lengths = hops[counting.increment[rows] >> 1]
-    graph = order, schedule.ops.client, first_in, counting.op[rows]
+    counting, flags = Counting(schedule, rank), schedule.flags
+    site, back = Awaits(schedule, rank).edges()
+    site, awaits = site[rows := (site >= 0) & (back == 0)], flags.await_op[rows]
+    wait, source, copy = (
+        np.concatenate(columns)
+        for columns in (
+            (counting.wait, awaits),
+            (counting.op, flags.site_op[site]),
+            (counting.increment >> 1, flags.site_copy[site]),
+        )
+    )
+    rows = np.flatnonzero(wait < schedule.size)
+    rows = rows[sort_order(wait[rows])]
+    lengths = np.append(hops, 0)[copy[rows]]
+    graph = order, schedule.ops.client, group_starts(wait[rows], schedule.size), source[rows]
     longest, period = schedule.fast(_longest_path), schedule.flat.period
     return {
         "rounds of messages a step": longest(*graph, np.minimum(lengths, 1)) / period,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tallyproof.base.deadline import Deadline
-from tallyproof.counterexample.races import explain_violation
+from tallyproof.counterexample.races import capacity, explain_violation
 from tallyproof.counterexample.replay import Replay
 from tallyproof.counterexample.stuck import explain_deadlock
 from tallyproof.machine.interpreter import NotEnabled, Violation
@@ -26,9 +26,8 @@ def confirm(
         replay = Replay(table, deadline or Deadline(None))
     except Violation as violation:
         owner, counter = violation.where
-        message = (
-            f"counter {counter!r} at {owner!r} starts above what {table.counter_bits} bits hold"
-        )
+        most = capacity(table, violation.where)
+        message = f"counter {counter!r} at {owner!r} starts with more than {most}"
         return Result(verdict="violated", kind=violation.kind, message=message, evidence=evidence)
     try:
         replay.play(moves)

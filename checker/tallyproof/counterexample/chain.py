@@ -32,11 +32,16 @@ class Chain:
         """Append a link, and return it as the `after` of another."""
         client, step, index = subject[:3]
         op = self.replay.op_at(client, step, index)
-        to = subject[3] if len(subject) == 4 else None
-        text = describe_op(op, to) + (f": {remark}" if remark else "")
+        to = subject[3] if len(subject) == 4 and op.injects else None
+        text = self.describe((client, step, index), to) + (f": {remark}" if remark else "")
         node, (line, caller) = self.replay.table.clients[client].node, origin_of(op.op.line)
         self.links.append(Link(client, step, index, text, role, to, after, node, line, caller))
         return (len(self.links) - 1,)
+
+    def describe(self, instance: Instance, to: str | None = None) -> str:
+        op, wiring = self.replay.op_at(*instance), self.replay.wiring
+        flag = op.flag and (to or (*op.to, op.at)[0], op.flag)
+        return describe_op(op, to, wiring.value(op, instance[1], flag) if flag else None)
 
     def whereabouts(self, subject: Instance | Copy) -> str | None:
         """Of a write or a signal that has not landed."""
@@ -84,10 +89,16 @@ class Chain:
     def _ahead(self, hop: Hop, first: Instance | Copy, name: str) -> str:
         """How a signal that follows `first` was counted before it."""
         replay = self.replay
-        if hop.counter != (hop.signal[3], replay.op_at(*hop.signal[:3]).counts):
+        if not self.history.by_landing(hop.signal, hop.counter):
             return "is counted when it fetches, not when it lands"
         enqueued = replay.op_at(*first[:3]).posts and first not in replay.network
-        return "lands" if enqueued else f"overtakes {name}"
+        signal = replay.op_at(*hop.signal[:3])
+        if enqueued or not signal.injects:
+            return "lands" if enqueued else f"does not wait for {name} to land"
+        if signal.fence:
+            return f"overtakes {name}, as a fence holds only between one pair of clients"
+        fenced = replay.op_at(*first[:3]).fence
+        return f"overtakes {name}" + ", whose fence holds back no later packet" * fenced
 
     def _add_missed(self, hop: Hop, first: Instance | Copy, name: str) -> After:
         """A wait that passed without its signal, and what it passed on."""
@@ -98,6 +109,10 @@ class Chain:
             self.add(signal, remark, "late" if state else "cause")
             name = "that signal"
         writes, remark = replay.op_at(*signal[:3]).writes, f"passes without {name}"
+        if replay.op_at(*hop.wait).watched:
+            for store in self.history.counted_by(hop.wait):
+                return self.add(hop.wait, remark, after=self.add(store, "is seen in its place"))
+            return self.add(hop.wait, f"{remark}, on the flag's start value")
         if stand_ins := [
             packet
             for packet in self.history.counted_by(hop.wait)

@@ -23,9 +23,22 @@ class History:
         """Whether all of its packets have raised the counter, by landing or else by fetching."""
         replay = self.replay
         unfetched, ready = replay.network.get(signal, (0, 0))
-        by_landing = counter == (signal[3], replay.op_at(*signal[:3]).counts)
+        by_landing = self.by_landing(signal, counter)
         pending = unfetched or (ready and by_landing) or signal == replay.acting
         return self.is_done(signal[:3]) and not pending
+
+    def by_landing(self, signal: Copy, counter: Place) -> bool:
+        op = self.replay.op_at(*signal[:3])
+        return counter[0] == signal[3] and counter[1] in (op.counts, op.flag)
+
+    def could_pass(self, wait: Instance) -> bool:
+        """Whether it has passed, or would if its client were there now."""
+        replay, op = self.replay, self.replay.op_at(*wait)
+        if flag := op.watched:
+            passes = op.passes(replay.flags[flag], replay.wiring.value(op, wait[1], flag))
+        else:
+            passes = replay.pending[op.client, (op.at, op.tally or "")] >= op.amount
+        return passes or self.is_done(wait)
 
     def counted_by(self, wait: Instance) -> list[Copy]:
         """What raised its counter since that client last waited there."""
@@ -56,8 +69,8 @@ class History:
             self._waits[client] = defaultdict(list)
             for phase, ops in enumerate(self.replay.wiring.steps[client]):
                 for position, op in enumerate(ops):
-                    if op.awaited:
-                        self._waits[client][op.awaited].append((phase, position))
+                    if op.waits_on:
+                        self._waits[client][op.waits_on].append((phase, position))
         if not (places := self._waits[client][counter]):
             return None
         round_, phase = divmod(step, self.period)

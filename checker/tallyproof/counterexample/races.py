@@ -7,7 +7,9 @@ from tallyproof.counterexample.chain import After, Chain, Explanation
 from tallyproof.counterexample.relay import find_relay
 from tallyproof.counterexample.replay import Replay
 from tallyproof.machine.interpreter import Copy, Instance, Violation
-from tallyproof.table.effects import Effects, Place
+from tallyproof.table import Table
+from tallyproof.table.effects import Effects, Place, overlap
+from tallyproof.table.words import moment, part
 
 USED_TWICE = (
     "{} is used twice in a step, so declare it reused in a model, "
@@ -78,8 +80,13 @@ def _overflow(chain: Chain, counter: Place, packet: Instance | Copy, waiter: Ins
     chain.add(packet, f"{pending} are now pending{unguarded}", "violation", cause)
     return (
         f"counter {counter[1]} at {counter[0]} holds {pending} that {waiter[0]} has not waited "
-        f"for, more than {plural(replay.table.counter_bits, 'bit')} can"
+        f"for, more than {capacity(replay.table, counter)}"
     )
+
+
+def capacity(table: Table, counter: Place) -> str:
+    limit = table.clients[counter[0]].limits.get(counter[1])
+    return f"its limit of {limit:,}" if limit else f"{plural(table.counter_bits, 'bit')} can hold"
 
 
 def _premature_read(
@@ -87,11 +94,13 @@ def _premature_read(
 ) -> str:
     replay, state = chain.replay, chain.whereabouts(late)
     op, write = replay.op_at(*reader[:3]), replay.op_at(*late[:3])
+    versioned = bool(op.read_version or write.version)
     message = (
-        f"{_use(op, reader[1], buffer)} while {late[0]}'s {_write_noun(write)} "
-        f"of step {late[1]} is {state}"
+        f"{_use(op, reader[1], buffer, versioned)} while {late[0]}'s {_write_noun(write)} "
+        f"of {moment(late[1], write.version, versioned)} is {state}"
     )
-    incomplete, name = f"step {reader[1] - op.lag} is incomplete", _use_noun(op)
+    incomplete = f"{moment(reader[1] - op.lag, op.read_version, versioned)} is incomplete"
+    name = _use_noun(op)
     follows = state == "not yet issued" and _follows(chain, reader, late)
     chain.add(late, f"{state}" + f", as it follows {name}" * follows, "late")
     if follows and (earlier := _earlier_write(replay, buffer, late, reader[1] - op.lag)):
@@ -110,38 +119,39 @@ def _follows(chain: Chain, reader: Instance | Copy, write: Instance | Copy) -> b
     """Whether the protocol itself puts the write after the read."""
     if reader[0] == write[0]:
         return reader[:3] < write[:3]
-    replay, history = chain.replay, chain.history
+    history = chain.history
     relay = find_relay(history, reader, write[:3])
     if relay is None or relay.swap is not None:
         return False
     return not any(
-        history.start_value(counter)
-        or history.is_done(wait)
-        or replay.pending[wait[0], counter] >= replay.op_at(*wait).amount
-        for _, counter, wait in relay.hops
+        history.start_value(counter) or history.could_pass(wait) for _, counter, wait in relay.hops
     )
 
 
 def _earlier_write(
     replay: Replay, buffer: Place, late: Instance | Copy, step: int
 ) -> Instance | Copy | None:
-    """One that has been issued in `step`, if the late one brings data of that step too."""
-    if late[1] != step or replay.op_at(*late[:3]).sort == "zeros":
+    """One of its version that has been issued in `step`, if the late one is of that step too."""
+    write = replay.op_at(*late[:3])
+    if late[1] != step or write.sort == "zeros":
         return None
     for phases, index, op in replay.wiring.writers[buffer]:
         issued = replay.position[op.client] > (step, index)
-        if issued and step % replay.wiring.period in phases and op.sort != "zeros":
+        alike = op.label(0) == write.label(0) and overlap(op.range, write.range)
+        if issued and step % replay.wiring.period in phases and alike:
             return _write(replay, (op.client, step, index), buffer)
     return None
 
 
 def _overwrite(chain: Chain, buffer: Place, reader: Instance | Copy, early: Instance | Copy) -> str:
     op, write = chain.replay.op_at(*reader[:3]), chain.replay.op_at(*early[:3])
-    step = reader[1] - op.lag
-    remark = "comes too late for " + (f"step {step}" if step >= 0 else "the initial contents")
+    step, versioned = reader[1] - op.lag, bool(op.read_version or write.version)
+    expected = moment(step, op.read_version, versioned) if step >= 0 else "the initial contents"
+    remark = f"comes too late for {expected}"
     done = "cleared" if write.sort == "zeros" else "overwritten"
     message = (
-        f"{_use(op, reader[1], buffer)}, but {early[0]} has already {done} it in step {early[1]}"
+        f"{_use(op, reader[1], buffer, versioned)}, but {early[0]} has already {done} it in "
+        f"{moment(early[1], write.version, versioned)}"
     )
     if op.injects:
         remark = f"its fetch is delayed, and {remark}"
@@ -152,10 +162,12 @@ def _overwrite(chain: Chain, buffer: Place, reader: Instance | Copy, early: Inst
 
 def _stale_write(chain: Chain, buffer: Place, old: Instance | Copy, new: Instance | Copy) -> str:
     _add_overtaking(chain, old, "the older write", "lands on newer data", new)
-    noun = _write_noun(chain.replay.op_at(*new[:3]))
+    older, newer = chain.replay.op_at(*old[:3]), chain.replay.op_at(*new[:3])
+    versioned = bool(older.version or newer.version)
     return (
-        f"{old[0]}'s write of step {old[1]} lands in {buffer[1]} at {buffer[0]} after "
-        f"{new[0]}'s {noun} of step {new[1]}"
+        f"{old[0]}'s write of {moment(old[1], older.version, versioned)} lands in "
+        f"{part(buffer[1], older.range)} at {buffer[0]} after "
+        f"{new[0]}'s {_write_noun(newer)} of {moment(new[1], newer.version, versioned)}"
     )
 
 
@@ -171,13 +183,13 @@ def _add_overtaking(
     chain.add(victim, remark, "violation", cause)
 
 
-def _use(op: Effects, step: int, buffer: Place) -> str:
+def _use(op: Effects, step: int, buffer: Place, versioned: bool) -> str:
     """A read, clear or fetch, with what it expects."""
     verb = "'s send fetches" if op.injects else " clears" if op.sort == "zeros" else " reads"
-    use = f"{op.client}{verb} {buffer[1]} at {buffer[0]}"
+    use = f"{op.client}{verb} {part(buffer[1], op.read_range)} at {buffer[0]}"
     if step < op.lag:
         return f"{use} in step {step} with a lag of {op.lag}, and so expects the initial contents"
-    return f"{use} for step {step - op.lag}"
+    return f"{use} for {moment(step - op.lag, op.read_version, versioned)}"
 
 
 def _use_noun(op: Effects) -> str:

@@ -80,7 +80,7 @@ class _Search:
     def run(self) -> _Trail | None:
         first, op = self._first, self._replay.op_at(*self._start)
         if len(first) == 4:
-            for counter in (first[3], op.counts), (op.at, op.done):
+            for counter in (first[3], op.counts), (first[3], op.flag), (op.at, op.done):
                 if counter[1] is not None:
                     self._extend(0, _Trail(), first, (counter[0], counter[1]))
         self._push(DETOUR * bool(self._queue), _Trail())
@@ -126,7 +126,7 @@ class _Search:
             end = stop[2] if step == stop[1] else len(ops)
             for index in range(start[2] if step == start[1] else 0, end):
                 op = ops[index]
-                for counter in op.counted:
+                for counter in op.counted + op.flagged:
                     yield (client, step, index, counter[0]), counter
                 if op.done is not None:
                     yield (client, step, index, op.to[0]), (op.at, op.done)
@@ -140,7 +140,8 @@ class _Search:
         if cost >= self._cheapest.get(key := (counter, signal[1], swapped), inf):
             return
         self._cheapest[key] = cost
-        for waiter in self._replay.wiring.waiters.get(counter, ()):
+        wiring = self._replay.wiring
+        for waiter in wiring.waiters.get(counter, {}) | wiring.watchers.get(counter, {}):
             if wait := self._wait_for(signal, counter, waiter):
                 hop = Hop(signal, counter, wait)
                 self._push(cost + 1, _Trail(hop, trail, trail.length + 1, trail.swap))

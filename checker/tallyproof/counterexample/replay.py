@@ -18,7 +18,8 @@ MAX_SETTLING_OPS = 400_000
 
 
 class PassedWait(NamedTuple):
-    """A completed wait, and which of its counter's landings were new to it."""
+    """A completed wait, and which of its counter's landings were new to it. A flag is here a
+    counter whose landings are its stores, of which an await has the last."""
 
     instance: Instance
     counter: Place
@@ -139,6 +140,9 @@ class Replay(Machine):
         client = op.client
         self.acting = instance = (client, *self.position[client])
         super().complete(op)
+        if flag := op.watched:
+            stored = len(self.landings[flag])
+            self.waits[client].append(PassedWait(instance, flag, range(max(0, stored - 1), stored)))
         if counter := op.awaited:
             landed = len(self.landings[counter])
             new = range(self._seen.get((client, counter), 0), landed)
@@ -154,6 +158,10 @@ class Replay(Machine):
     def _land(self, key: Copy, op: Effects, count: int) -> None:
         self.acting = key
         super()._land(key, op, count)
+
+    def _store(self, flag: Place, op: Effects, storer: Instance) -> None:
+        self.landings[flag].append((*storer, flag[0]))
+        super()._store(flag, op, storer)
 
     def _count(self, counter: Place, count: int) -> None:
         if self.acting is not None and len(self.acting) == 4:

@@ -5,8 +5,7 @@ from tallyproof.counterexample.chain import After, Chain, Explanation
 from tallyproof.counterexample.replay import Replay
 from tallyproof.machine.deadlock import never_pops
 from tallyproof.machine.interpreter import Copy
-from tallyproof.table.effects import Place
-from tallyproof.table.words import describe_op
+from tallyproof.table.effects import Effects, Place
 
 MAX_STUCK_SHOWN = 6
 MAX_MESSAGES_SHOWN = 3
@@ -22,7 +21,7 @@ def explain_deadlock(replay: Replay, stuck: list[str]) -> Explanation:
     owner = replay.jammed_by if jammed else replay.next_op(cut_off[0]).at if cut_off else None
     if owner is None:
         first = min(stuck, key=lambda client: _shortfall_rank(replay, client))
-        blocked = describe_op(replay.next_op(first))
+        blocked = chain.describe((first, *replay.position[first]))
         message = f"in step {replay.position[first][0]}, {first} {blocked} for ever"
     else:
         for packet, count in replay.fifos.get(owner, ())[-MAX_MESSAGES_SHOWN:]:
@@ -39,16 +38,35 @@ def explain_deadlock(replay: Replay, stuck: list[str]) -> Explanation:
         remark = replay.obstacle(op) or ""
         if following == owner and not op.polls:
             remark += ", and it does not poll here"
+        if op.watched and len(shown) == 1:
+            cause += _add_stores(chain, op, op.watched)
         chain.add((following, *replay.position[following]), remark, "stuck", cause)
         cause = ()
-        if (counter := op.awaited) is None or jammed:
+        if (counter := op.waits_on) is None or jammed:
             break
         if counter in barred:
             chain.add(barred[counter], "has no room, and holds up the count behind it", "late")
             break
-        feeders = sorted(feeder for feeder, _ in replay.wiring.feeders.get(counter, ()))
+        feeders = sorted(replay.wiring.helpers(op))
         following = next((c for c in feeders if c in is_stuck and c not in shown), None)
     return f"{message}; {plural(len(stuck), 'client')} can never go on", tuple(chain.links)
+
+
+def _add_stores(chain: Chain, op: Effects, flag: Place) -> After:
+    """The store that an await has missed, if it has, and the one whose value it is left with."""
+    replay, stores = chain.replay, chain.replay.landings[flag]
+    wanted = replay.wiring.value(op, replay.position[op.client][0], flag)
+
+    def value(store: Copy) -> int:
+        return replay.wiring.value(replay.op_at(*store[:3]), store[1], flag)
+
+    cause: After = ()
+    seen = max(
+        (it.landings.stop for it in replay.waits[op.client] if it.counter == flag), default=0
+    )
+    for missed in [store for store in stores[seen:] if op.passes(value(store), wanted)][-1:]:
+        cause = chain.add(missed, "would let the await pass, but is overwritten")
+    return chain.add(stores[-1], "is the last store to land", after=cause) if stores else ()
 
 
 def _barred_counters(replay: Replay, stuck: dict[str, None]) -> dict[Place, Copy]:
@@ -71,16 +89,13 @@ def _shortfall_rank(replay: Replay, client: str) -> tuple[int, bool, int]:
     """Orders stuck clients so that the likeliest origin comes first: the earliest step, and a
     wait that is short although all who feed it in that step have done so."""
     op, step = replay.next_op(client), replay.position[client][0]
-    if (counter := op.awaited) is None:
+    if (counter := op.waits_on) is None:
         return step, True, 0
-    due = any(
-        _raises_later(replay, feeder, counter, step)
-        for feeder, _ in replay.wiring.feeders.get(counter, ())
-    )
-    return step, due, op.amount - replay.pending[client, counter]
+    due = any(_raises_later(replay, feeder, counter, step) for feeder in replay.wiring.helpers(op))
+    return step, due, op.amount - replay.pending.get((client, counter), 0)
 
 
 def _raises_later(replay: Replay, feeder: str, counter: tuple[str, str], step: int) -> bool:
     at_step, index = replay.position[feeder]
     remaining = replay.wiring.steps[feeder][at_step % replay.wiring.period][index:]
-    return at_step <= step and any(counter in op.counted for op in remaining)
+    return at_step <= step and any(counter in op.counted + op.flagged for op in remaining)

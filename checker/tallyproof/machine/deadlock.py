@@ -23,7 +23,7 @@ def _held_for_good(machine: Machine, stuck: dict[str, None], jammed: bool) -> di
     """Cut `stuck` down to those that hold each other up, with the network `jammed` or not."""
     helped_by: dict[str, list[str]] = defaultdict(list)
     for client in stuck:
-        for helper in _helpers(machine, machine.next_op(client)):
+        for helper in machine.wiring.helpers(machine.next_op(client)):
             helped_by[helper].append(client)
     before = len(stuck) + 1
     while len(stuck) < before:
@@ -33,13 +33,6 @@ def _held_for_good(machine: Machine, stuck: dict[str, None], jammed: bool) -> di
                 del stuck[client]
                 asked += helped_by[client]
     return stuck
-
-
-def _helpers(machine: Machine, op: Effects) -> list[str]:
-    """The clients that count or store what `op` waits for."""
-    feeders = machine.wiring.feeders.get((op.at, op.tally or ""), ())
-    stores = machine.wiring.storers.get((op.at, op.flag or ""), ())
-    return [client for client, _ in feeders] + [store.client for _, _, store in stores]
 
 
 def _is_blocked(machine: Machine, client: str) -> bool:

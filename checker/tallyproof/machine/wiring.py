@@ -30,6 +30,7 @@ class Wiring:
         self.waiters: dict[Place, dict[str, None]] = defaultdict(dict)
         self.writers: dict[Place, list[Site]] = defaultdict(list)
         self.storers: dict[Place, list[Site]] = defaultdict(list)  # by flag
+        self.watchers: dict[Place, dict[str, None]] = defaultdict(dict)  # by flag
         self._spans: dict[Span, list[Span]] = {}
         self._last_writes: dict[tuple[Span, Label], list[tuple[str, int, int]]] = {}
         for name, client in table.clients.items():
@@ -50,6 +51,8 @@ class Wiring:
                 if op.flag is not None:
                     for flag in op.flagged:
                         self.storers[flag].append(Site(phases, position, op))
+                if op.watched:
+                    self.watchers[op.watched][name] = None
                 if op.tally is not None:
                     self.waiters[op.at, op.tally][name] = None
 
@@ -62,6 +65,12 @@ class Wiring:
     def value(self, op: Effects, step: int, flag: Place) -> int:
         """What an operation stores in a flag, or awaits there, in some step."""
         return op.value + step // self.period * self.table.clients[flag[0]].flags[flag[1]].stride
+
+    def helpers(self, op: Effects) -> list[str]:
+        """The clients that count or store what `op` waits for."""
+        feeders = self.feeders.get((op.at, op.tally or ""), ())
+        stores = self.storers.get((op.at, op.flag or ""), ())
+        return [client for client, _ in feeders] + [store.client for _, _, store in stores]
 
     def overlapping(self, span: Span) -> list[Span]:
         """The spans that writes have, and that overlap this one."""

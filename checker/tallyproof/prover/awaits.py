@@ -106,6 +106,14 @@ class Awaits:
         return np.stack(columns, axis=1)[np.argsort(columns[0])]
 
 
+def awaited_stores(schedule: Schedule) -> Edges:
+    """The guess alone, for those that explain or time a table."""
+    run = GreedyRun(schedule)
+    if not run.first_round_in_step():
+        raise Suspicion("its first round does not run by itself")
+    return Awaits(schedule, run.order_and_rank()[1]).edges()
+
+
 def _overtaken(schedule: Schedule, event: int, store: int) -> Iterator[list[Move]]:
     """Runs in which a store lands while `event` is held back: as short, and as long, as can be."""
     for round_ in range(ROUNDS_TRIED // 2):

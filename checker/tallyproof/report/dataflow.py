@@ -20,7 +20,7 @@ class Flow(msgspec.Struct, frozen=True):
     source: Stage
     target: Stage
     buffers: tuple[str, ...]
-    signals: tuple[str, ...]  # counters whose packets carry no data
+    signals: tuple[str, ...]  # counters and flags whose packets carry no data
 
 
 _Place = tuple[bool, str, str]  # whether a counter, the kind of its owner, the family of its name
@@ -76,8 +76,8 @@ def dataflow(table: Table) -> list[Flow]:
 
 def _places(op: Effects, kinds: dict[str, str]) -> list[list[_Place]]:
     """What an operation needs, and what it provides. A clear is neither."""
-    needs = [] if op.sort == "zeros" else [op.read or op.awaited]
-    provides = [] if op.sort == "zeros" else op.written or op.counted
+    needs = [] if op.sort == "zeros" else [op.read or op.waits_on]
+    provides = [] if op.sort == "zeros" else op.written or op.counted + op.flagged
     return [
         [(signal, kinds[owner], family(name)) for owner, name in filter(None, places)]
         for signal, places in ((op.read is None, needs), (op.writes is None, provides))

@@ -1,6 +1,7 @@
 """What a proof asks of the hardware. A number means the same requirement in every review."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 
 import msgspec
@@ -33,6 +34,7 @@ class Features:
     def __init__(self, table: Table) -> None:
         self.counted_data = self.accumulates = self.fetches = self.done = self.polls = False
         self.fifos = self.loads = self.resets = False
+        self.flags = self.flagged_data = self.fences = self.quiets = False
         self.largest_wait = 0
         self.lanes: dict[tuple[str, str], set[str]] = defaultdict(set)  # what travels in order
         kinds = client_kinds(table)
@@ -40,18 +42,22 @@ class Features:
             self.polls |= op.polls and op.blocks != "fifo"
             self.resets |= op.resets
             self.fifos |= op.posts
+            self.flags |= op.watched is not None
+            self.fences |= op.fence
+            self.quiets |= op.blocks == "arrivals"
             self.done |= op.done is not None
             if op.awaited:
                 self.largest_wait = max(self.largest_wait, op.amount)
             if op.writes is not None:
                 self.accumulates |= op.sort == "accumulating"
                 self.counted_data |= op.counts is not None
+                self.flagged_data |= op.flag is not None
             if op.reads is not None:
                 self.fetches |= op.injects
                 self.loads |= not op.injects and op.writes is None
             for to in op.to if op.ordered else ():
                 self.lanes[kinds[op.client], kinds[to]].add(
-                    family(op.writes or op.counts or "(nothing)")
+                    family(op.writes or op.counts or op.flag or "(nothing)")
                 )
         self.waits = self.largest_wait > 0
         self.starts = any(any(c.start.values()) for c in table.clients.values())
@@ -66,8 +72,11 @@ def _unordered(table: Table, lane: tuple[str, str]) -> Table:
     )
 
 
-def requirements(table: Table, uses: Features) -> tuple[list[Requirement], list[Flip]]:
-    """The requirements, and the weakenings of them that a table can express."""
+def requirements(
+    table: Table, uses: Features, shared: Sequence[str] = ()
+) -> tuple[list[Requirement], list[Flip]]:
+    """The requirements, and the weakenings of them that a table can express. The `shared` buffers
+    have several plain writers at once."""
     listed: list[Requirement] = []
     found: list[Flip] = []
 
@@ -101,7 +110,11 @@ def requirements(table: Table, uses: Features) -> tuple[list[Requirement], list[
         "A client's operations shall take effect in order: no load before the wait ahead of it"
         " has passed, and no packet before earlier loads and stores are complete.",
     )
-    flip("a load may pass the wait ahead of it", flips.early_reads, uses.waits and uses.loads)
+    flip(
+        "a load may pass the wait ahead of it",
+        flips.early_reads,
+        (uses.waits or uses.flags) and uses.loads,
+    )
     add(
         "R4",
         "In-order flag",
@@ -171,5 +184,51 @@ def requirements(table: Table, uses: Features) -> tuple[list[Requirement], list[
         "Shared units",
         "Where clients share a unit, one that is blocked shall not hold up another that is ready.",
         uses.shares_units,
+    )
+    add(
+        "R13",
+        "Stored flags",
+        "A store shall replace a flag's whole value at once, and only after the data of its own"
+        " packet is visible to every reader. Values shall not wrap.",
+        uses.flags,
+    )
+    flip("a flag may change before the data is visible", flips.flag_before_data, uses.flagged_data)
+    add(
+        "R14",
+        "Fence",
+        "A fenced packet shall not arrive before any earlier packet or message from the same client"
+        " to the same client.",
+        uses.fences,
+    )
+    flip("fences are ignored", flips.unfenced)
+    add(
+        "R15",
+        "Quiet",
+        "A quiet shall not complete until all that its client has sent has arrived, and is visible"
+        " to every reader.",
+        uses.quiets,
+    )
+    flip("a quiet does not wait", flips.without_quiets)
+    limits = {(family(n), most) for c in table.clients.values() for n, most in c.limits.items()}
+    add(
+        "R16",
+        "Limited counters",
+        "These counters shall tell apart every number of pending counts up to their limit: "
+        f"{', '.join(f'{name} ({most:,})' for name, most in sorted(limits)) or 'none'}.",
+        bool(limits),
+    )
+    constants = sorted({family(name) for c in table.clients.values() for name in c.constants})
+    add(
+        "R17",
+        "Constants",
+        f"These buffers shall be loaded before the run: {', '.join(constants) or 'none'}.",
+        bool(constants),
+    )
+    add(
+        "R18",
+        "Disjoint slots",
+        "Plain writes of one step and version shall go to different addresses, as the proof does"
+        f" not order them, in: {', '.join(shared) or 'none'}.",
+        bool(shared),
     )
     return listed, found

@@ -9,10 +9,13 @@ import numpy as np
 
 from tallyproof.base.arrays import Array, group_starts, sort_order
 from tallyproof.base.deadline import Deadline
+from tallyproof.prover.awaits import awaited_stores
+from tallyproof.prover.runs import TESTING
 from tallyproof.prover.schedule import Schedule
 from tallyproof.report.guards import Guards, Hop
 from tallyproof.table import Table
 from tallyproof.table.alike import client_kinds, family
+from tallyproof.table.effects import Label, overlap
 from tallyproof.table.flat import MESSAGE, ZEROS, Flat
 from tallyproof.table.origins import origin_of
 
@@ -73,11 +76,10 @@ def explain_reuse(table: Table) -> Reuses:
 
 
 class _Explainer:
-    """Labels are doubled, so that a clear's v + ½ is whole."""
-
     def __init__(self, flat: Flat) -> None:
         self.flat, self.kinds = flat, client_kinds(flat.table)
         self.schedule = Schedule(flat, Deadline(None))
+        self.edges = awaited_stores(self.schedule) if flat.ops.awaits.any() else TESTING
         reads = np.flatnonzero(flat.ops.read >= 0)
         self.reads = self._by_buffer(reads, flat.ops.read[reads])
         self.writes = self._by_buffer(*flat.writes())
@@ -94,6 +96,8 @@ class _Explainer:
         groups = defaultdict(list)
         for buffer, (reads, writes) in enumerate(zip(self.reads, self.writes, strict=True)):
             owner, name = flat.buffer_name(buffer)
+            if not len(writes):
+                continue  # a constant
             writers = frozenset(kinds[c] for c in set(flat.ops.client[writes].tolist()))
             for reader in sorted(set(flat.ops.client[reads].tolist())):
                 key = roles[owner], family(name) if fold else name, roles[flat.names[reader]]
@@ -109,7 +113,7 @@ class _Explainer:
         chain: list[Hop] = []
         last_round = max(read_round, *(round_ for _, round_ in writes))
         if last_round < MOST_ROUNDS:
-            still = Guards(self.schedule, read, read_round, last_round + 2)
+            still = Guards(self.schedule, self.edges, read, read_round, last_round + 2)
             early = [
                 (op, round_)
                 for op, round_ in writes
@@ -143,22 +147,24 @@ class _Explainer:
 
     def _closest(self, buffer: int, reader: int) -> tuple[int, int, list[tuple[int, int]]]:
         """The reader's read that a write follows most closely, with its round, and those writes."""
-        ops, period = self.flat.ops, self.flat.period
-        writes = self.writes[buffer]
-        clears = ops.sort[writes] == ZEROS
-        labels = 2 * ops.step[writes] + np.where(clears, 1 - 2 * ops.lag[writes], 0)
+        flat, ops, period = self.flat, self.flat.ops, self.flat.period
+        writes = [(op, flat.effects(op)) for op in self.writes[buffer].tolist()]
         options = []
         for read in self.reads[buffer][ops.client[self.reads[buffer]] == reader].tolist():
-            version = int(ops.step[read] - ops.lag[read])
-            round_ = max(0, -(version // period))
-            expected = 2 * (version + round_ * period)
-            rounds = np.maximum((expected - labels) // (2 * period) + 1, 0)
-            # A clear is this reader's last use, so the write that matters is the one after it.
-            rounds += clears & (ops.client[writes] == reader)
-            gaps = labels + 2 * period * rounds - expected
-            nearest = np.flatnonzero(gaps == gaps.min())
-            following = list(zip(writes[nearest].tolist(), rounds[nearest].tolist(), strict=True))
-            options.append((int(gaps.min()), expected, -read, round_, following))
+            use = flat.effects(read)
+            round_ = max(0, -((int(ops.step[read]) - use.lag) // period))
+            expected = use.expects(int(ops.step[read]) + round_ * period)
+            later: dict[Label, list[tuple[int, int]]] = defaultdict(list)
+            for op, write in writes:
+                step, version = write.label(int(ops.step[op]))
+                rounds = max((expected[0] - step - (version > expected[1])) // period + 1, 0)
+                # A clear is this reader's last use, so the write that matters is the one after it.
+                rounds += write.sort == "zeros" and write.client == use.client
+                if overlap(write.range, use.read_range):
+                    later[step + rounds * period, version].append((op, rounds))
+            step, version = min(later)
+            gap = step - expected[0], version - expected[1]
+            options.append((gap, expected, -read, round_, later[step, version]))
         _, _, read, round_, following = min(options)
         return -read, round_, following
 

@@ -112,7 +112,7 @@ def build_review(
     smaller = (
         small if small and (trial.verdict, trial.kind) == (result.verdict, result.kind) else trials
     )
-    listed, weakenings = requirements(table, uses)
+    listed, weakenings = requirements(table, uses, result.disjoint_slots)
     planned: list[Planned] = [
         (requirement.flipped, change, partial(trials.weakened, change, edit, smaller))
         for requirement, change, edit in weakenings

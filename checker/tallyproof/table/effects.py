@@ -138,6 +138,11 @@ class Effects(msgspec.Struct, frozen=True, gc=False):
         return (self.at, self.flag) if self.blocks == "flag" and self.flag is not None else None
 
     @property
+    def waits_on(self) -> Place | None:
+        """That counter or flag."""
+        return self.awaited or self.watched
+
+    @property
     def flagged(self) -> list[Place]:
         """The flags that it stores in."""
         if self.flag is None or self.blocks == "flag":

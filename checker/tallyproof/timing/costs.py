@@ -46,9 +46,9 @@ def price(workload: Workload, machine: MachineFile) -> Costs:
     startup = np.array([*map(machine.startup_ns, workload.hooks), 0.0])
     packets = amount * workload.sends
     busy = workload.sends * cost("send_ns") + ops.drains[op] * cost("drain_ns")
-    busy += np.where(ops.waits[op], cost("poll_ns"), 0)
+    busy += workload.polls * cost("poll_ns")
     busy += workload.remote * np.where(
-        ops.waits[op], cost("remote_poll_ns"), cost("remote_access_ns")
+        workload.polls, cost("remote_poll_ns"), cost("remote_access_ns")
     )
     busy += packets * cost("packet_ns") + startup[workload.hook] + amount * item[workload.hook]
     lag = cost("launch_ns") + cost("payload_ns") * (workload.bytes > cost("inline_bytes"))

@@ -13,6 +13,7 @@ import numpy as np
 
 from tallyproof.base.arrays import Array
 from tallyproof.timing.costs import Costs
+from tallyproof.timing.signals import PACKETS, STORE
 from tallyproof.timing.workload import Arrays
 
 # An event is a row of the heap: time, 4 × subject + what, instance, and the time of a train's tail.
@@ -36,7 +37,7 @@ def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
     """
     begin, end, cause, closer = history
     clients, units, positions = len(a.unit), len(a.unit_first) - 1, len(a.amount)
-    counts, tallies = a.start.copy(), np.zeros(len(a.tally))
+    counts, tallies = a.start.copy(), a.taken.copy()
     free = np.zeros(len(costs.hop) + 2 * units)  # when each link, then each port, is next free
     at = a.first[:-1].copy()  # by client: its next instance
     ready = np.full(clients, np.inf)  # since when it could run
@@ -90,6 +91,8 @@ def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
                 if a.tree[op] >= 0:
                     head, tail = popped + costs.lead[op], end[instance] + costs.lag[op]
                     size = _push(heap, size, head, _REACH, a.tree[op], instance, tail)
+                elif a.end_counters[op, STORE] >= 0:
+                    size = _push(heap, size, end[instance], _ARRIVE, op, instance, 0.0)
 
         if not size:
             return
@@ -110,7 +113,7 @@ def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
             head = max(now, free[resource])
             free[resource] = head + hold
             tail = max(tail, head + hold) + latency
-            if stop >= 0 and a.end_counter[stop] >= 0:
+            if stop >= 0 and a.end_counters[stop].max() >= 0:
                 size = _push(heap, size, tail, _ARRIVE, stop, instance, 0.0)
             child = subject + 1
             while child < subject + a.size[subject]:
@@ -118,11 +121,15 @@ def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
                 child += a.size[child]
 
         elif what == _ARRIVE:  # its tail reaches the end `subject`
-            counter = a.end_counter[subject]
-            counts[counter] += a.amount[instance % positions] * a.end_copies[subject]
-            while blocked[counter] >= 0:
-                woken[waking], blocked[counter] = blocked[counter], next_blocked[blocked[counter]]
-                waking += 1
+            packets = a.amount[instance % positions] * a.end_copies[subject]
+            for column, counter in enumerate(a.end_counters[subject]):
+                if counter < 0:
+                    continue
+                counts[counter] += packets if column == PACKETS else 1
+                while blocked[counter] >= 0:
+                    client = blocked[counter]
+                    woken[waking], blocked[counter] = client, next_blocked[client]
+                    waking += 1
 
         elif what == _FINISH:  # the client `subject` completes an operation
             at[subject] += 1
