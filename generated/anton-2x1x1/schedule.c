@@ -425,49 +425,49 @@ static const tp_link links[] = {
     {12, 0, 39, 0, 0}, /* 66 */
 };
 
-/* client, name, address, bytes, dues: writes, posts */
+/* client, name, address, bytes, two dues, element */
 static const tp_buffer buffers[] = {
     {0},
-    {0, 52, 32, 84, 0, 1}, /* 1: arrivals at slice0@0,0,0 */
-    {0, 53, 120, 64, 10, 0}, /* 2: reduce.0 at slice0@0,0,0 */
-    {0, 54, 0, 32, 10, 0}, /* 3: sum at slice0@0,0,0 */
-    {1, 55, 32, 32, 19, 0}, /* 4: fft_inverse_x at slice1@0,0,0 */
-    {1, 56, 64, 32, 19, 0}, /* 5: fft_inverse_y at slice1@0,0,0 */
-    {1, 57, 96, 32, 19, 0}, /* 6: fft_result at slice1@0,0,0 */
-    {1, 58, 128, 32, 19, 0}, /* 7: fft_x at slice1@0,0,0 */
-    {1, 59, 160, 32, 19, 0}, /* 8: fft_y at slice1@0,0,0 */
-    {1, 60, 192, 32, 10, 0}, /* 9: reduce.1 at slice1@0,0,0 */
-    {1, 54, 0, 32, 10, 0}, /* 10: sum at slice1@0,0,0 */
-    {2, 61, 0, 32, 19, 0}, /* 11: fft_z at slice2@0,0,0 */
-    {2, 62, 32, 32, 10, 0}, /* 12: reduce.2 at slice2@0,0,0 */
-    {3, 63, 32, 240, 28, 0}, /* 13: bond_position.0 at slice3@0,0,0 */
-    {3, 54, 0, 32, 10, 0}, /* 14: sum at slice3@0,0,0 */
-    {4, 64, 0, 192, 37, 0}, /* 15: position[0,0,0] at htis@0,0,0 */
-    {4, 65, 224, 192, 37, 0}, /* 16: position[1,0,0] at htis@0,0,0 */
-    {4, 66, 192, 32, 46, 0}, /* 17: potential at htis@0,0,0 */
-    {4, 67, 416, 144, 37, 0}, /* 18: tower_force.0 at htis@0,0,0 */
-    {5, 68, 0, 144, 55, 0}, /* 19: force at accum0@0,0,0 */
-    {6, 69, 0, 16, 64, 0}, /* 20: charge at accum1@0,0,0 */
-    {8, 52, 32, 84, 0, 1}, /* 21: arrivals at slice0@1,0,0 */
-    {8, 53, 120, 32, 10, 0}, /* 22: reduce.0 at slice0@1,0,0 */
-    {8, 54, 0, 32, 10, 0}, /* 23: sum at slice0@1,0,0 */
-    {9, 55, 32, 32, 19, 0}, /* 24: fft_inverse_x at slice1@1,0,0 */
-    {9, 56, 64, 32, 19, 0}, /* 25: fft_inverse_y at slice1@1,0,0 */
-    {9, 57, 96, 32, 19, 0}, /* 26: fft_result at slice1@1,0,0 */
-    {9, 58, 128, 32, 19, 0}, /* 27: fft_x at slice1@1,0,0 */
-    {9, 59, 160, 32, 19, 0}, /* 28: fft_y at slice1@1,0,0 */
-    {9, 60, 192, 32, 10, 0}, /* 29: reduce.1 at slice1@1,0,0 */
-    {9, 54, 0, 32, 10, 0}, /* 30: sum at slice1@1,0,0 */
-    {10, 61, 0, 32, 19, 0}, /* 31: fft_z at slice2@1,0,0 */
-    {10, 62, 32, 32, 10, 0}, /* 32: reduce.2 at slice2@1,0,0 */
-    {11, 63, 32, 240, 28, 0}, /* 33: bond_position.0 at slice3@1,0,0 */
-    {11, 54, 0, 32, 10, 0}, /* 34: sum at slice3@1,0,0 */
-    {12, 64, 0, 192, 37, 0}, /* 35: position[0,0,0] at htis@1,0,0 */
-    {12, 65, 224, 192, 37, 0}, /* 36: position[1,0,0] at htis@1,0,0 */
-    {12, 66, 192, 32, 46, 0}, /* 37: potential at htis@1,0,0 */
-    {12, 67, 416, 144, 37, 0}, /* 38: tower_force.0 at htis@1,0,0 */
-    {13, 68, 0, 144, 55, 0}, /* 39: force at accum0@1,0,0 */
-    {14, 69, 0, 16, 64, 0}, /* 40: charge at accum1@1,0,0 */
+    {0, 52, 32, 84, 0, 1, TP_INT32}, /* 1: arrivals at slice0@0,0,0 */
+    {0, 53, 120, 64, 10, 0, TP_INT32}, /* 2: reduce.0 at slice0@0,0,0 */
+    {0, 54, 0, 32, 10, 0, TP_INT32}, /* 3: sum at slice0@0,0,0 */
+    {1, 55, 32, 32, 19, 0, TP_INT32}, /* 4: fft_inverse_x at slice1@0,0,0 */
+    {1, 56, 64, 32, 19, 0, TP_INT32}, /* 5: fft_inverse_y at slice1@0,0,0 */
+    {1, 57, 96, 32, 19, 0, TP_INT32}, /* 6: fft_result at slice1@0,0,0 */
+    {1, 58, 128, 32, 19, 0, TP_INT32}, /* 7: fft_x at slice1@0,0,0 */
+    {1, 59, 160, 32, 19, 0, TP_INT32}, /* 8: fft_y at slice1@0,0,0 */
+    {1, 60, 192, 32, 10, 0, TP_INT32}, /* 9: reduce.1 at slice1@0,0,0 */
+    {1, 54, 0, 32, 10, 0, TP_INT32}, /* 10: sum at slice1@0,0,0 */
+    {2, 61, 0, 32, 19, 0, TP_INT32}, /* 11: fft_z at slice2@0,0,0 */
+    {2, 62, 32, 32, 10, 0, TP_INT32}, /* 12: reduce.2 at slice2@0,0,0 */
+    {3, 63, 32, 240, 28, 0, TP_INT32}, /* 13: bond_position.0 at slice3@0,0,0 */
+    {3, 54, 0, 32, 10, 0, TP_INT32}, /* 14: sum at slice3@0,0,0 */
+    {4, 64, 0, 192, 37, 0, TP_INT32}, /* 15: position[0,0,0] at htis@0,0,0 */
+    {4, 65, 224, 192, 37, 0, TP_INT32}, /* 16: position[1,0,0] at htis@0,0,0 */
+    {4, 66, 192, 32, 46, 0, TP_INT32}, /* 17: potential at htis@0,0,0 */
+    {4, 67, 416, 144, 37, 0, TP_INT32}, /* 18: tower_force.0 at htis@0,0,0 */
+    {5, 68, 0, 144, 55, 0, TP_INT32}, /* 19: force at accum0@0,0,0 */
+    {6, 69, 0, 16, 64, 0, TP_INT32}, /* 20: charge at accum1@0,0,0 */
+    {8, 52, 32, 84, 0, 1, TP_INT32}, /* 21: arrivals at slice0@1,0,0 */
+    {8, 53, 120, 32, 10, 0, TP_INT32}, /* 22: reduce.0 at slice0@1,0,0 */
+    {8, 54, 0, 32, 10, 0, TP_INT32}, /* 23: sum at slice0@1,0,0 */
+    {9, 55, 32, 32, 19, 0, TP_INT32}, /* 24: fft_inverse_x at slice1@1,0,0 */
+    {9, 56, 64, 32, 19, 0, TP_INT32}, /* 25: fft_inverse_y at slice1@1,0,0 */
+    {9, 57, 96, 32, 19, 0, TP_INT32}, /* 26: fft_result at slice1@1,0,0 */
+    {9, 58, 128, 32, 19, 0, TP_INT32}, /* 27: fft_x at slice1@1,0,0 */
+    {9, 59, 160, 32, 19, 0, TP_INT32}, /* 28: fft_y at slice1@1,0,0 */
+    {9, 60, 192, 32, 10, 0, TP_INT32}, /* 29: reduce.1 at slice1@1,0,0 */
+    {9, 54, 0, 32, 10, 0, TP_INT32}, /* 30: sum at slice1@1,0,0 */
+    {10, 61, 0, 32, 19, 0, TP_INT32}, /* 31: fft_z at slice2@1,0,0 */
+    {10, 62, 32, 32, 10, 0, TP_INT32}, /* 32: reduce.2 at slice2@1,0,0 */
+    {11, 63, 32, 240, 28, 0, TP_INT32}, /* 33: bond_position.0 at slice3@1,0,0 */
+    {11, 54, 0, 32, 10, 0, TP_INT32}, /* 34: sum at slice3@1,0,0 */
+    {12, 64, 0, 192, 37, 0, TP_INT32}, /* 35: position[0,0,0] at htis@1,0,0 */
+    {12, 65, 224, 192, 37, 0, TP_INT32}, /* 36: position[1,0,0] at htis@1,0,0 */
+    {12, 66, 192, 32, 46, 0, TP_INT32}, /* 37: potential at htis@1,0,0 */
+    {12, 67, 416, 144, 37, 0, TP_INT32}, /* 38: tower_force.0 at htis@1,0,0 */
+    {13, 68, 0, 144, 55, 0, TP_INT32}, /* 39: force at accum0@1,0,0 */
+    {14, 69, 0, 16, 64, 0, TP_INT32}, /* 40: charge at accum1@1,0,0 */
 };
 
 /* Totals by each step of round 0, then of any round */

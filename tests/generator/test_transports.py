@@ -8,6 +8,7 @@ import pytest
 from support.litmus import LITMUS
 from support.programs import (
     ASAN,
+    EVERY_TRANSPORT,
     TSAN,
     build,
     check_against_interpreter,
@@ -22,7 +23,6 @@ from tallyproof.load import load
 
 NODES = 6
 SOURCE = (Path(__file__).parent / "ring_kernel.c").read_text()
-TRANSPORTS = ["simulator", "threads", pytest.param("mpi", marks=needs_mpi)]
 
 
 def ring_node(node, halo_bytes):
@@ -118,7 +118,7 @@ def test_the_ring_is_proved():
     assert check(ring(), certify=False).verdict == "proved"
 
 
-@pytest.mark.parametrize("transport", TRANSPORTS)
+@pytest.mark.parametrize("transport", EVERY_TRANSPORT)
 def test_result_is_the_serial_one_and_the_trace_is_valid(transport, run_ring, tmp_path):
     trace = tmp_path / "a trace é.jsonl"
     for seed in range({"simulator": 10, "threads": 3, "mpi": 1}[transport]):
@@ -192,7 +192,7 @@ ALWAYS_FAIL = ["bystander-runs-on", "clear-before-use", "credit-leak"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("transport", TRANSPORTS[1:])
+@pytest.mark.parametrize("transport", EVERY_TRANSPORT[1:])
 @pytest.mark.parametrize(
     "case",
     [case for case in LITMUS if case.verdict == "proved" or case.name in ALWAYS_FAIL],

@@ -42,6 +42,7 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
 needs_mpi = pytest.mark.skipif(not shutil.which("mpirun"), reason="needs Open MPI")
+EVERY_TRANSPORT = ["simulator", "threads", pytest.param("mpi", marks=needs_mpi)]
 
 
 def table_of(clients, **keys):
@@ -49,6 +50,24 @@ def table_of(clients, **keys):
     table = parse_table(json.dumps({"format": 1, "clients": clients, **keys}).encode())
     check_rules(table)
     return table
+
+
+def kernel_of(hooks, start=""):
+    """A table's `kernel`, from the C of its hooks and the body of `tp_kernel_start`."""
+    source = f"""#include <stdio.h>
+#include <string.h>
+#include "tp_kernel.h"
+{hooks}
+void tp_kernel_start(const tp_run *run, const tp_self *self) {{ (void)run, (void)self; {start} }}
+void tp_kernel_finish(const tp_run *run, const tp_self *self) {{ (void)run, (void)self; }}
+int tp_kernel_report(const tp_run *run, const tp_result *results)
+{{
+    for (uint32_t client = 0; client < run->clients; client++)
+        fwrite(results[client].data, 1, results[client].bytes, stdout);
+    return 0;
+}}
+"""
+    return {"files": {"hooks.c": source}, "sources": ["hooks.c"]}
 
 
 def files_in(folder):

@@ -15,9 +15,12 @@ def proved_files(
     unchecked: bool,
     timeout: float | None,
     progress: Callable[[str], None],
-) -> tuple[Result | None, Origin, dict[str, bytes]]:
-    """The check's result unless it is skipped, and the files: none for a table that fails it."""
+) -> tuple[Result | None, Origin, dict[str, bytes], list[str]]:
+    """The check's result unless it is skipped, the files, and all warnings. A table that fails
+    the check gets no files."""
     proof = None if unchecked else check(table, timeout=timeout, progress=progress)
     origin = Origin((proof and proof.digest) or digest(table), not unchecked, command)
     refused = proof is not None and proof.verdict != "proved"
-    return proof, origin, {} if refused else project_files(table, origin, progress)
+    warnings = list(proof.warnings if proof else ())
+    files = {} if refused else project_files(table, origin, progress, warnings.extend)
+    return proof, origin, files, warnings

@@ -32,7 +32,7 @@ def generate_command(
     with progress("reading the table") as show:
         table = load(file, settings or ())
         with blaming(file):
-            proof, origin, files = proved_files(
+            proof, origin, files, warnings = proved_files(
                 table, _words(file, settings, unchecked), unchecked, timeout, show
             )
         if files:
@@ -42,7 +42,7 @@ def generate_command(
         _tell(f"{file}: {proof.verdict}: {proof.message}")
         _tell("Nothing was written. `tallyproof check` says more; --unchecked generates anyway.")
         raise typer.Exit(proof.exit_code)
-    for warning in proof.warnings if proof else ():
+    for warning in warnings:
         _tell(f"warning: {warning}")
     for name in left:
         _tell(f"warning: {out / name} is no longer generated, but was edited, so it stays")

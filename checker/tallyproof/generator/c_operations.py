@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from tallyproof.errors import InputError
 from tallyproof.generator.c_places import MAX_UNIT_BYTES, Places
 from tallyproof.generator.c_text import Rows, comment_text, number_lines
+from tallyproof.generator.sums import misfit
 from tallyproof.layout.memory import ALIGNMENT, Placed
 from tallyproof.layout.uniform import round_up
 from tallyproof.table.bindings import bind, uncovered
@@ -58,7 +59,8 @@ class Operations:
         for position, binding in bind(ops).items():
             op, keys = ops[position], ops[position].op
             assert isinstance(keys, Hooked)
-            if cause := _unfit(op, keys) or uncovered(ops, position, binding):
+            cause = _unfit(op, keys) or misfit(self.places.table, op)
+            if cause := cause or uncovered(ops, position, binding):
                 source = f" ({origin_of(keys.line)})" if keys.line else ""
                 raise InputError(f"{where}, op {position}{source}: {cause}")
             if keys.hook is None:
@@ -119,6 +121,4 @@ def _unfit(op: Effects, keys: Hooked) -> str | None:
         return "its payloads take more bytes than a program can address"
     if op.read and keys.hook is not None:
         return "its payload comes from `source`, so it cannot have a `hook` as well"
-    if op.written and op.sort == "accumulating" and (op.bytes % 4 or (op.slot or 0) % 4):
-        return "accumulation is in 4-byte units, so `bytes` and `slot` must be multiples of 4"
     return None

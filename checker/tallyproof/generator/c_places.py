@@ -7,6 +7,7 @@ from itertools import accumulate, count
 from tallyproof.errors import InputError
 from tallyproof.generator.c_text import Rows, comment_text, json_string, number_lines, string
 from tallyproof.generator.lowering import Lowering
+from tallyproof.generator.sums import element_of
 from tallyproof.layout.uniform import connected
 from tallyproof.table.effects import Effects, Place
 from tallyproof.table.phases import phases_in
@@ -61,7 +62,8 @@ class Places:
             posts = self._dues.get(((owner, name), True), Dues())
             rows.add(
                 f"{self.clients[owner]}, {self.text(name)}, {buffer.address}, {buffer.size}, "
-                f"{self._dues_row(writes)}, {self._dues_row(posts)}",
+                f"{self._dues_row(writes)}, {self._dues_row(posts)}, "
+                f"TP_{element_of(self.table, (owner, name)).upper()}",
                 _at(name, owner),
             )
         return rows

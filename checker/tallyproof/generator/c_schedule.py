@@ -34,7 +34,7 @@ def schedule_source(
         ("uint32_t program", program.program_lines, "The operations of each different step"),
         ("tp_op ops", program.ops.lines, "Each different operation"),
         ("tp_link links", program.links.lines, "client, buffer, counter, lane, offset"),
-        ("tp_buffer buffers", buffers.lines, "client, name, address, bytes, dues: writes, posts"),
+        ("tp_buffer buffers", buffers.lines, "client, name, address, bytes, two dues, element"),
         ("uint64_t dues", places.dues_lines, "Totals by each step of round 0, then of any round"),
         ("tp_counter counters", counters.lines, "client, name, start, tallies"),
         ("tp_tally tallies", tallies.lines, "counter, waiting client"),

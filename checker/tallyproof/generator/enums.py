@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tallyproof.generator.sums import ELEMENTS
 from tallyproof.table.kinds import ACTIONS, OPERATIONS, VIOLATIONS
 
 
@@ -18,6 +19,7 @@ def c_header() -> str:
         + _c_enum("tp_kind", "TP_", OPERATIONS)
         + _c_enum("tp_action", "TP_DO_", ACTIONS)
         + _c_enum("tp_violation_kind", "TP_", VIOLATIONS)
+        + _c_enum("tp_element", "TP_", ELEMENTS)
         + "/* The action of an operation that injects nothing. */\n"
         + f"#define TP_ACTION_OF(kind) ((tp_action)((kind) + {len(ACTIONS) - len(OPERATIONS)}))\n"
         + "\n#endif\n"

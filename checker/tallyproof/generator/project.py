@@ -11,6 +11,7 @@ from tallyproof.generator.enums import c_header
 from tallyproof.generator.hardware.export import export_tables
 from tallyproof.generator.kernel import EMPTY, kernel_files
 from tallyproof.generator.lowering import Lowering
+from tallyproof.generator.sums import untyped_sums
 from tallyproof.table import Table
 from tallyproof.table.schema import Kernel
 
@@ -31,11 +32,15 @@ class Origin(NamedTuple):
 
 
 def project_files(
-    table: Table, origin: Origin, progress: Callable[[str], None] = lambda _: None
+    table: Table,
+    origin: Origin,
+    progress: Callable[[str], None] = lambda _: None,
+    warn: Callable[[list[str]], None] = lambda _: None,
 ) -> dict[str, bytes]:
     """The C and the hardware's tables, by relative path."""
     progress("laying out memory")
     lowering = Lowering(table)
+    warn(untyped_sums(lowering.layout))
     progress("exporting tables")
     tables = export_tables(table, lowering, digest=origin.digest, notice=origin.notice)
     progress("generating C")

@@ -77,7 +77,8 @@ typedef struct {
      * `packets` stops the run. */
     size_t packets, count;
     /* Accumulating send or write, otherwise NULL: the byte offset in the buffer at which each
-     * payload is added, in wrapping 4-byte units. Preset to slot + i * bytes; may be changed. */
+     * payload is added, as elements of the buffer's type. Preset to slot + i * bytes; may be
+     * changed. */
     uint64_t *offsets;
 } tp_call;
 

@@ -53,6 +53,14 @@ typedef enum {
 } tp_violation_kind;
 #define TP_VIOLATION_KIND_NAMES "premature-read", "overwrite", "stale-write", "lost-count", "counter-overflow", "deadlock", "wrong-result"
 
+typedef enum {
+    TP_INT32,
+    TP_INT64,
+    TP_FLOAT32,
+    TP_FLOAT64,
+} tp_element;
+#define TP_ELEMENT_NAMES "int32", "int64", "float32", "float64"
+
 /* The action of an operation that injects nothing. */
 #define TP_ACTION_OF(kind) ((tp_action)((kind) + 4))
 

@@ -34,6 +34,10 @@ void tp_buffer_append(const tp_parcel *message);
 tp_input tp_buffer_view(uint32_t buffer, int64_t step);
 unsigned char *tp_buffer_memory(uint32_t buffer);
 
+/* sums.c */
+unsigned tp_element_bytes(tp_element element);
+void tp_add(tp_element element, unsigned char *sums, const unsigned char *terms, uint64_t bytes);
+
 /* counters.c */
 void tp_counters_open(void);
 void tp_counter_increment(uint32_t counter, tp_place place);

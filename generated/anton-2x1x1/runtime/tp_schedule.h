@@ -65,6 +65,7 @@ typedef struct {
     /* Rows of `dues`: how many writes, and posts, steps 0 to v make. A row has one entry for each
      * step of the first round, then what each further round adds. */
     uint32_t writes, posts;
+    tp_element element; /* that accumulating writes add */
 } tp_buffer;
 
 typedef struct {

@@ -9,6 +9,7 @@ from typing import NoReturn
 from tallyproof.errors import InputError
 from tallyproof.generator.hardware.sheets import Sheets
 from tallyproof.generator.lowering import NONE
+from tallyproof.generator.sums import ELEMENTS
 from tallyproof.table import Hardware, Table, op_name
 from tallyproof.table.effects import Effects, effects
 from tallyproof.table.kinds import OPERATIONS
@@ -53,6 +54,7 @@ class _Audit:
             raise InputError("the exported clients are not the table's")
         self._check_pattern_numbers()
         self._check_memories()
+        self._check_types()
         self._check_counters()
         for index in range(len(self._names)):
             self._check_program(index)
@@ -111,6 +113,13 @@ class _Audit:
                 cause = f"the buffer at address {address} overlaps another, or leaves the memory"
                 self._fail(self._names[client_index], cause)
             ends[unit] = address + size
+
+    def _check_types(self) -> None:
+        buffers = self._places["buffers"]
+        exported = {buffers[row]: ELEMENTS[element] for row, element in self._rows.get("types", ())}
+        for owner, name in filter(None, buffers):
+            if exported.get((owner, name)) != self._table.clients[owner].types.get(name):
+                self._fail(owner, f"buffer {name!r} has the wrong type")
 
     def _check_counters(self) -> None:
         taken = set()

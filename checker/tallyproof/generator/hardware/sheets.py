@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from tallyproof.errors import InputError
 from tallyproof.generator.lowering import NONE, Lowering
+from tallyproof.generator.sums import ELEMENTS
 from tallyproof.layout.memory import Placed
 from tallyproof.layout.multicast import Multicast
 from tallyproof.table.phases import phases_in
@@ -37,6 +38,7 @@ _SCHEMA = {
     "targets": ("Where an operation's data and counts go.", "", "client buffer address counter"),
     "multicast": ("Each node's patterns.", "", "node pattern ports first_delivery deliveries"),
     "deliveries": ("The local clients of the patterns.", "", "client"),
+    "types": (f"Buffers' stated elements, from 0: {', '.join(ELEMENTS)}.", "", "buffer element"),
 }
 
 
@@ -120,6 +122,8 @@ class _Builder:
                 key: [row[i] for row in self._text[name]] for i, key in enumerate(text.split())
             }
             sheets[name] = Sheet(name, description, columns, values, words, columns)
+        if not self._rows["types"]:
+            del sheets["types"]
         return sheets
 
     def _add(self, sheet: str, values: tuple[int, ...], *text: str) -> int:
@@ -131,7 +135,10 @@ class _Builder:
 
     def _add_memories(self) -> None:
         for place, buffer in self._lowering.buffers.items():
-            self._add("buffers", (self._client[place[0]], buffer.address, buffer.size), *place)
+            owner, name = place
+            row = self._add("buffers", (self._client[owner], buffer.address, buffer.size), *place)
+            if element := self._table.clients[owner].types.get(name):
+                self._add("types", (row, ELEMENTS.index(element)))
         for place, counter in self._lowering.counters.items():
             row = self._add(
                 "counters", (self._client[place[0]], counter.number, counter.start), *place

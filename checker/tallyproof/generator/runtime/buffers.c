@@ -181,16 +181,6 @@ void tp_buffer_clear(uint32_t buffer, int64_t lag, tp_place place)
     states[buffer].landed++;
 }
 
-static void accumulate(unsigned char *sums, const unsigned char *terms, uint64_t bytes)
-{
-    _Static_assert(sizeof(TP_SHARED uint32_t) == 4, "accumulators are 4-byte words in memory");
-    for (uint64_t at = 0; at < bytes; at += 4) {
-        uint32_t term;
-        memcpy(&term, terms + at, 4);
-        *(TP_SHARED uint32_t *)(void *)(sums + at) += term;
-    }
-}
-
 void tp_buffer_store(const tp_packet *packet, const void *payload)
 {
     const tp_op *op = &tp_table.ops[packet->op];
@@ -199,7 +189,7 @@ void tp_buffer_store(const tp_packet *packet, const void *payload)
     stamp(buffer, 2 * packet->origin.step, !adds, packet->origin);
     unsigned char *memory = states[buffer].memory + packet->offset;
     if (adds)
-        accumulate(memory, payload, op->bytes);
+        tp_add(tp_table.buffers[buffer].element, memory, payload, op->bytes);
     else
         memcpy(memory, payload, op->bytes);
     states[buffer].landed++;

@@ -123,12 +123,13 @@ static void check_offsets(const tp_op *op, const tp_place *place, const uint64_t
 {
     for (uint32_t link = op->links.first; link < op->links.first + op->links.count; link++) {
         const tp_buffer *buffer = &tp_table.buffers[tp_table.links[link].buffer];
+        unsigned unit = tp_element_bytes(buffer->element);
         for (uint64_t index = 0; index < op->count; index++)
-            if (offsets[index] % 4 != 0 || offsets[index] > buffer->bytes - op->bytes)
+            if (offsets[index] % unit != 0 || offsets[index] > buffer->bytes - op->bytes)
                 tp_stop_at(place,
                            "cannot add %" PRIu64 " bytes at offset %" PRIu64 " of %s at %s, which"
-                           " holds %" PRIu64 " bytes in 4-byte units",
-                           op->bytes, offsets[index], TP_NAME_AT(buffer), buffer->bytes);
+                           " holds %" PRIu64 " bytes in %u-byte units",
+                           op->bytes, offsets[index], TP_NAME_AT(buffer), buffer->bytes, unit);
     }
 }
 
