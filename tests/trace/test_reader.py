@@ -86,7 +86,7 @@ def test_files_as_people_save_them(content, block, saved, stream, monkeypatch):
         (START + b'{"event":"end","in_flight":0}', "has no events"),
         (INJECT, ":1: a trace begins with"),
         (b'{"event":"start"}\n' + INJECT, ":1: .*`format`"),
-        (b'{"event":"start","format":2}\n' + INJECT, ":1: trace format 2 is unknown"),
+        (b'{"event":"start","format":3}\n' + INJECT, ":1: trace format 3 is unknown"),
         (b'{"event":"start","format":true}\n' + INJECT, ":1: Expected `int`"),
         (b'{"event":"start","format":1,"digest":"00"}\n', ":1: .*digest '00'.*--set"),
         (START + INJECT + START, ":3: a second start"),

@@ -10,7 +10,11 @@ from tallyproof.load import load
 from tallyproof.trace.validate import validate
 from tallyproof.trace.verdict import Engine
 
-ENGINE_NAMES = {"tlc": "TLC, against the TLA+ specification", "stream": "the streaming validator"}
+ENGINE_NAMES = {
+    "tlc": "TLC, against the TLA+ specification",
+    "stream": "the streaming validator",
+    "interpreter": "the interpreter",
+}
 
 
 def validate_command(

@@ -3,9 +3,10 @@
 from tallyproof.engines.tlc_trace import check_trace
 from tallyproof.machine.interpreter import Machine, NotEnabled, Violation
 from tallyproof.table import Table
+from tallyproof.trace.by_interpreter import cause_of
 from tallyproof.trace.ending import conclude
 from tallyproof.trace.reader import Trace
-from tallyproof.trace.verdict import Validation, describe, describe_event
+from tallyproof.trace.verdict import Validation, describe_event
 
 
 def validate_by_tlc(
@@ -24,7 +25,7 @@ def validate_by_tlc(
         return Validation(
             verdict="rejected",
             engine="tlc",
-            message=f"{what}: {_cause(table, outcome)}",
+            message=f"{what}: {cause_of(table, outcome)}",
             events=index or 0,
             line=trace.start_line if index is None else trace.lines[index],
             kind=answer.kind,
@@ -43,12 +44,3 @@ def _interpret(table: Table, trace: Trace) -> tuple[int | None, Machine | Except
     except (NotEnabled, Violation) as refusal:
         return index, refusal
     return None, machine
-
-
-def _cause(table: Table, refusal: Exception) -> str:
-    if not isinstance(refusal, Violation):
-        return str(refusal)
-    owner, name = refusal.where
-    if refusal.kind in ("lost-count", "counter-overflow") or refusal.other is None:
-        return f"counter {name!r} at {owner!r} holds too many counts that were not waited for"
-    return f"in buffer {name!r} at {owner!r} it races with {describe(table, *refusal.other)}"

@@ -124,8 +124,8 @@ class Parser:
     def _start(self, record: dict[str, Any]) -> None:
         if record.get("event") != "start":
             self._fail('a trace begins with {"event":"start","format":1}')
-        if isinstance(record.get("format"), int) and record["format"] != 1:
-            self._fail(f"trace format {record['format']!r} is unknown; this version reads format 1")
+        if isinstance(record.get("format"), int) and record["format"] not in (1, 2):
+            self._fail(f"trace format {record['format']} is unknown; this version reads 1 and 2")
         start = msgspec.convert(record, _Start)
         if start.digest is not None and start.digest.lower() != (ours := digest(self._table)):
             self._fail(

@@ -29,7 +29,7 @@ class Stream:
 
     def __init__(self, table: Table) -> None:
         if table.format > 1:
-            raise InputError("format 2 is not supported here yet")
+            raise InputError("the streaming validator reads only tables of format 1")
         self.table = table
         self.native = library()
         self.flat = Flat(table)

@@ -8,6 +8,7 @@ import msgspec
 
 from tallyproof.errors import InputError
 from tallyproof.table import Table
+from tallyproof.trace.by_interpreter import validate_by_interpreter
 from tallyproof.trace.reader import blocks, parse_trace
 from tallyproof.trace.verdict import Engine, Validation
 
@@ -26,7 +27,8 @@ def validate(
 ) -> Validation:
     """Validate a trace file, which is read once and so may be a pipe.
 
-    By default TLC checks what is small enough for it, and the streaming validator the rest.
+    By default TLC checks what is small enough for it, and the streaming validator the rest;
+    the interpreter checks the traces of a table of format 2.
     A trace in which some client completes fewer than `steps` steps is rejected.
     """
     if steps < 0:
@@ -34,6 +36,12 @@ def validate(
     text: Iterator[bytes] = blocks(path)
     if engine == "tlc":
         return _by_tlc(table, text, path, timeout, steps)
+    if engine == "interpreter":
+        return validate_by_interpreter(table, text, str(path), timeout, steps)
+    if table.format > 1:
+        result = validate_by_interpreter(table, text, str(path), timeout, steps)
+        note = "the interpreter answered, as the streaming validator reads only tables of format 1"
+        return msgspec.structs.replace(result, notes=(note, *result.notes))
     notes: tuple[str, ...] = ()
     if engine is None and table.operations <= TLC_OPERATIONS:
         head, lines = [], 0

@@ -9,7 +9,7 @@ from tallyproof.table import Table
 from tallyproof.table.events import Event
 from tallyproof.table.origins import origin_of
 
-Engine = Literal["tlc", "stream"]
+Engine = Literal["tlc", "stream", "interpreter"]
 
 
 class Validation(msgspec.Struct, frozen=True, kw_only=True):

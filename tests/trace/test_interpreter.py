@@ -1,0 +1,69 @@
+"""The interpreter as an engine of `validate`, which is how traces of format 2 are checked."""
+
+import re
+
+import pytest
+
+from support.command import ROOT, tallyproof
+from support.litmus import FOLDER_2, LITMUS
+from support.tables import op, send, table, wait
+from support.traces import outcome, samples, trace_text
+from tallyproof.errors import InputError
+from tallyproof.load import load
+from tallyproof.trace.validate import validate
+
+PAGE = (ROOT / "docs" / "traces.md").read_text("utf-8")
+LINES = re.search(r"## Format 2.*?```json\n(.*?)```", PAGE, re.DOTALL)[1].splitlines()
+RECEIVER = [op("await", flag="f", value=1), op("store", flag="f", value=0), send("a", "free")]
+SIGNAL = table(
+    {
+        "a": [send("b", flag="f", value=1), op("quiet"), wait("free")],
+        "b": {"flags": {"f": {}}, "steps": [RECEIVER]},
+    },
+    format=2,
+)
+
+
+def written(folder, order):
+    (folder / "trace").write_text("".join(f"{LINES[index]}\n" for index in order))
+    return folder / "trace"
+
+
+@pytest.mark.parametrize("engine", [None, "stream"])
+def test_the_manuals_trace_is_valid_and_a_note_says_who_checked(engine, tmp_path):
+    result = validate(SIGNAL, written(tmp_path, range(6)), engine)
+    assert (result.verdict, result.engine, result.events) == ("valid", "interpreter", 5)
+    assert "the interpreter answered" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("order", "cause"),
+    [
+        ([0, 1, 3], "its packets have not all arrived"),
+        ([0, 1, 4], "it holds 0, and 1 is awaited"),
+        ([0, 1, 5], "the client is at"),
+    ],
+)
+def test_an_event_that_comes_too_soon_is_rejected(order, cause, tmp_path):
+    result = validate(SIGNAL, written(tmp_path, order))
+    assert (outcome(result), cause in result.message) == (("rejected", 3, None), True)
+
+
+def test_no_events_too_few_steps_and_a_timeout_are_not_valid(tmp_path):
+    with pytest.raises(InputError, match="no events"):
+        validate(SIGNAL, written(tmp_path, [0]))
+    assert validate(SIGNAL, written(tmp_path, range(6)), steps=1).verdict == "rejected"
+    assert validate(SIGNAL, written(tmp_path, range(6)), timeout=0).verdict == "unknown"
+
+
+def test_the_command_names_the_engine(tmp_path):
+    done = tallyproof("validate", FOLDER_2 / "fence.json", written(tmp_path, [0, 1]))
+    assert (done.returncode, "checked by the interpreter" in done.stdout) == (0, True)
+
+
+def test_it_agrees_with_the_streaming_validator_on_format_1(tmp_path):
+    for seed, case in enumerate(LITMUS):
+        for events in samples(litmus := load(case.path), seed, 4):
+            (path := tmp_path / "trace").write_bytes(trace_text(events))
+            ours, theirs = (validate(litmus, path, engine) for engine in ("interpreter", "stream"))
+            assert (outcome(ours), ours.events) == (outcome(theirs), theirs.events), case.name
