@@ -260,6 +260,8 @@ def explained(name):
             "sentinel-never-armed",
             ["a 0.0 is seen in its place", "b 3.1 passes without the late one"],
         ),
+        ("stage-twice-no-ack", ["a 0.1 is counted in its place"]),
+        ("halves-overlap", ["b 0.0 lands first, as no wait puts it after the older write"]),
         ("signal-step-no-forces", ["b 0.0 is sent before the read", "a 0.1 passes"]),
         (
             "fence-is-one-way",
@@ -281,3 +283,19 @@ def test_flags_and_fences_are_explained(name, links):
 )
 def test_the_message_gives_limits_values_ranges_and_versions(name, words):
     assert words in explained(name).message
+
+
+@pytest.mark.parametrize(
+    ("after", "waits", "stuck"),
+    [(op("quiet"), wait("never"), "a"), (send("b", "n", fence=True), wait("n"), "b")],
+)
+def test_a_full_fifo_is_blamed_for_what_stays_behind_its_message(after, waits, stuck):
+    clients = {
+        "a": [op("post", to="b", buffer="m", max=2), after, wait("never")],
+        "b": {"steps": [[waits, op("drain")]], "fifo": 1},
+    }
+    moves = [Event(action, "a", 0, 0, count=2) for action in ("choose", "inject")]
+    moves += [Event("inject", "a", 0, 1)] * (stuck == "b")
+    result = confirm(table(clients, format=2, backpressure="pair"), moves)
+    assert result.message.startswith("the FIFO of b (depth 1) fills up")
+    assert [(it.client, it.role) for it in result.chain] == [(stuck, "stuck"), ("a", "late")]

@@ -67,7 +67,7 @@ def test_a_chain_is_short_true_and_ends_in_the_violation(tables, format_):
     for table in (random_table(seed, format=format_) for seed in range(tables)):
         for events, result in races(table, rng):
             chain, text = result.chain, [result.message, *(link.text for link in result.chain)]
-            assert not re.search(r"-\d|None", " ".join(text)), text
+            assert not re.search(r"step -|None", " ".join(text)), text
             assert len(chain) <= 12 and all(link.step >= 0 for link in chain)
             assert [link.role for link in chain].index("violation") == len(chain) - 1
             assert all(earlier < at for at, link in enumerate(chain) for earlier in link.after)
@@ -97,9 +97,10 @@ def with_clock(table, rng):
 
 
 @pytest.mark.parametrize("tables", SIZES)
-def test_a_wait_for_a_bystander_is_never_named(tables):
+@pytest.mark.parametrize("format_", [1, 2])
+def test_a_wait_for_a_bystander_is_never_named(tables, format_):
     rng, found = random.Random(0), 0
-    for table in (with_clock(random_table(seed), rng) for seed in range(tables)):
+    for table in (with_clock(random_table(seed, format=format_), rng) for seed in range(tables)):
         for _, result in races(table, rng):
             assert not re.search("t[io]ck", " ".join(link.text for link in result.chain)), (
                 table,

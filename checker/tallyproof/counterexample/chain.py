@@ -108,7 +108,7 @@ class Chain:
             remark = f"follows {name}, and " + (f"is {state}" if state else "lands after the wait")
             self.add(signal, remark, "late" if state else "cause")
             name = "that signal"
-        writes, remark = replay.op_at(*signal[:3]).writes, f"passes without {name}"
+        remark = f"passes without {name}"
         if replay.op_at(*hop.wait).watched:
             for store in self.history.counted_by(hop.wait):
                 return self.add(hop.wait, remark, after=self.add(store, "is seen in its place"))
@@ -116,13 +116,18 @@ class Chain:
         if stand_ins := [
             packet
             for packet in self.history.counted_by(hop.wait)
-            if packet[1] != signal[1] or replay.op_at(*packet[:3]).writes != writes
+            if self._cargo(packet) != self._cargo(signal)
         ]:
             latest = max(reversed(stand_ins), key=lambda packet: packet[1])
             return self.add(hop.wait, remark, after=self.add(latest, "is counted in its place"))
         if start := self.history.start_value(hop.counter):
             return self.add(hop.wait, f"{remark}; the counter starts at {start:,}")
         return self.add(hop.wait, remark + self._part_landed(hop))
+
+    def _cargo(self, packet: Copy) -> tuple[int, str | None, int]:
+        """Packets that agree in this are parts of one delivery."""
+        op = self.replay.op_at(*packet[:3])
+        return packet[1], op.writes, op.version
 
     def _part_landed(self, hop: Hop) -> str:
         """How many of the signal's packets the wait had, if it had some and the rest are late."""

@@ -4,7 +4,7 @@ from typing import assert_never
 
 from tallyproof.base.text import plural
 from tallyproof.counterexample.chain import After, Chain, Explanation
-from tallyproof.counterexample.relay import find_relay
+from tallyproof.counterexample.relay import Relay, find_relay
 from tallyproof.counterexample.replay import Replay
 from tallyproof.machine.interpreter import Copy, Instance, Violation
 from tallyproof.table import Table
@@ -177,10 +177,21 @@ def _add_overtaking(
     """A write that lands before the `victim`, which it should follow."""
     in_one_program = victim[0] == early[0] and len(victim) == 3
     relay = None if in_one_program else find_relay(chain.history, victim, early[:3])
+    if relay and _awaits_an_answer(chain, relay, early):
+        relay = None
     unguarded = "" if relay or in_one_program else f", as no wait puts it after {name}"
     cause = chain.add_relay(relay, victim, name, "the write that lands first")
     cause = chain.add(early, f"lands first{unguarded}", after=cause)
     chain.add(victim, remark, "violation", cause)
+
+
+def _awaits_an_answer(chain: Chain, relay: Relay, second: Instance | Copy) -> bool:
+    """Whether the relay's wait is rightly after the second event, as its signal answers that."""
+    signal = relay.hops[-1].signal
+    if relay.swap != len(relay.hops) or signal[0] == second[0]:
+        return False
+    back = find_relay(chain.history, second, signal[:3])
+    return back is not None and back.swap is None and back.hops[0].signal[1] <= signal[1]
 
 
 def _use(op: Effects, step: int, buffer: Place, versioned: bool) -> str:

@@ -1,10 +1,13 @@
 """Explains a deadlock: who waits for whom, and the FIFO that holds them up, if one does."""
 
+from collections import defaultdict
+
 from tallyproof.base.text import plural
 from tallyproof.counterexample.chain import After, Chain, Explanation
 from tallyproof.counterexample.replay import Replay
-from tallyproof.machine.deadlock import never_pops
+from tallyproof.machine.deadlock import Outlook, never_pops
 from tallyproof.machine.interpreter import Copy
+from tallyproof.machine.wiring import route
 from tallyproof.table.effects import Effects, Place
 
 MAX_STUCK_SHOWN = 6
@@ -16,9 +19,8 @@ def explain_deadlock(replay: Replay, stuck: list[str]) -> Explanation:
     chain, is_stuck = Chain(replay), dict.fromkeys(stuck)
     cause: After = ()
     jammed = replay.jammed_by is not None and never_pops(replay, replay.jammed_by, is_stuck)
-    barred = {} if jammed else _barred_counters(replay, is_stuck)
-    cut_off = [client for client in stuck if replay.next_op(client).awaited in barred]
-    owner = replay.jammed_by if jammed else replay.next_op(cut_off[0]).at if cut_off else None
+    cut_off = {} if jammed else _cut_off(replay, is_stuck)
+    owner = replay.jammed_by if jammed else next((it[3] for it in cut_off.values()), None)
     if owner is None:
         first = min(stuck, key=lambda client: _shortfall_rank(replay, client))
         blocked = chain.describe((first, *replay.position[first]))
@@ -26,7 +28,7 @@ def explain_deadlock(replay: Replay, stuck: list[str]) -> Explanation:
     else:
         for packet, count in replay.fifos.get(owner, ())[-MAX_MESSAGES_SHOWN:]:
             cause += chain.add(packet, f"{count:,} in the FIFO")
-        first = owner if owner in (cut_off or stuck) else (cut_off or stuck)[0]
+        first = owner if owner in (cut_off or stuck) else next(iter(cut_off or stuck))
         effect = "jams the network" if jammed else "fills up" if replay.room(owner) else "is full"
         depth = replay.table.clients[owner].fifo
         message = f"the FIFO of {owner} (depth {depth}) {effect}, and it never pops again"
@@ -42,10 +44,10 @@ def explain_deadlock(replay: Replay, stuck: list[str]) -> Explanation:
             cause += _add_stores(chain, op, op.watched)
         chain.add((following, *replay.position[following]), remark, "stuck", cause)
         cause = ()
-        if (counter := op.waits_on) is None or jammed:
+        if jammed:
             break
-        if counter in barred:
-            chain.add(barred[counter], "has no room, and holds up the count behind it", "late")
+        if following in cut_off:
+            chain.add(cut_off[following], "never finds room, and holds up what follows it", "late")
             break
         feeders = sorted(replay.wiring.helpers(op))
         following = next((c for c in feeders if c in is_stuck and c not in shown), None)
@@ -69,20 +71,27 @@ def _add_stores(chain: Chain, op: Effects, flag: Place) -> After:
     return chain.add(stores[-1], "is the last store to land", after=cause) if stores else ()
 
 
-def _barred_counters(replay: Replay, stuck: dict[str, None]) -> dict[Place, Copy]:
-    """Those whose counts come in order behind a message that never finds room, with the message."""
-    barred: dict[Place, Copy] = {}
-    for (sender, owner), lane in replay.lanes.items():
-        room, message = replay.room(owner), None
-        for key in lane:
-            room -= replay.network[key][1] * replay.op_at(*key[:3]).posts
-            message = message or (key if room < 0 else None)
-        if message and never_pops(replay, owner, stuck):
-            behind = [replay.op_at(*key[:3]) for key in lane if key > message]
-            for op in behind if sender in stuck else replay.wiring.round_of(sender):
-                if op.ordered and op.counts is not None and owner in op.to:
-                    barred.setdefault((owner, op.counts), message)
-    return barred
+def _cut_off(replay: Replay, stuck: dict[str, None]) -> dict[str, Copy]:
+    """The clients that wait for something behind a message that never finds room, and that."""
+    outlook, blocking = Outlook(replay, stuck, jammed=False), dict[tuple[str, str], Copy]()
+    behind: dict[tuple[str, str], list[Effects]] = defaultdict(list)
+    for key in sorted(replay.network):
+        op, lane = replay.op_at(*key[:3]), (key[0], key[3])
+        if lane in blocking:
+            behind[lane].append(op)
+        elif op.posts and (*lane, "fenced") in outlook.closed:  # a fence waits for any message
+            blocking[lane] = key
+    barred: dict[Place | None, Copy] = {}
+    for (sender, owner), message in blocking.items():
+        for op in behind[sender, owner] if sender in stuck else replay.wiring.round_of(sender):
+            if (sender, owner, route(op)) in outlook.closed:
+                barred |= {place: message for place in op.counted + op.flagged if place[0] == owner}
+    own = {sender: message for (sender, _), message in blocking.items()}
+    found = {
+        op.client: own.get(op.client) if op.blocks == "arrivals" else barred.get(op.waits_on)
+        for op in map(replay.next_op, stuck)
+    }
+    return {client: message for client, message in found.items() if message}
 
 
 def _shortfall_rank(replay: Replay, client: str) -> tuple[int, bool, int]:

@@ -27,7 +27,7 @@ def _held_for_good(machine: Machine, stuck: dict[str, None], jammed: bool) -> di
             helped_by[helper].append(client)
     before = len(stuck) + 1
     while len(stuck) < before:
-        outlook, before, asked = _Outlook(machine, stuck, jammed), len(stuck), list(stuck)
+        outlook, before, asked = Outlook(machine, stuck, jammed), len(stuck), list(stuck)
         for client in asked:
             if client in stuck and outlook.may_pass(machine.next_op(client)):
                 del stuck[client]
@@ -48,7 +48,7 @@ def never_pops(machine: Machine, owner: str, stuck: dict[str, None]) -> bool:
     return not any(op.polls for op in machine.wiring.round_of(owner))
 
 
-class _Outlook:
+class Outlook:
     """What can still happen, if the `stuck` clients never move again and all others may."""
 
     def __init__(self, machine: Machine, stuck: dict[str, None], jammed: bool) -> None:
