@@ -7,7 +7,8 @@ from tallyproof.base.limits import MAX_FILE_BYTES
 from tallyproof.errors import InputError, blaming
 from tallyproof.table import Table
 from tallyproof.table.codec import parse_table
-from tallyproof.table.rules import checked_flat
+from tallyproof.table.remarks import attach_remarks, remarks_of
+from tallyproof.table.rules import checked_flat, runnable_flat
 
 
 def load(path: str | Path, settings: Sequence[str] = ()) -> Table:
@@ -21,17 +22,37 @@ def load(path: str | Path, settings: Sequence[str] = ()) -> Table:
     return table
 
 
-def load_unchecked(path: Path, settings: Sequence[str]) -> Table:
+def load_unchecked(path: Path, settings: Sequence[str] = ()) -> Table:
     """`load`, for a caller that applies the rules of well-formed tables itself."""
     if path.suffix.lower() == ".toml":
-        from tallyproof.model.build import build_model
-
-        return build_model(path, settings)
+        return _build_model(path, settings)
     if settings:
         raise InputError(
             f"{path}: --set {settings[0]}: a table has no parameters; only a model's TOML has"
         )
     return parse_table(read_input(path), str(path))
+
+
+def _build_model(path: Path, settings: Sequence[str]) -> Table:
+    from tallyproof.model.build import draft_model
+
+    table, reused, needs_run, drift = draft_model(path, settings)
+    if not needs_run:
+        return table
+    from tallyproof.numbering import numbered
+    from tallyproof.numbering.run import ReferenceRun
+
+    remarks = remarks_of(table)
+    with blaming(path):
+        run = ReferenceRun(runnable_flat(table))
+        if drift is not None:
+            # The table differs from the model after its first round, so it must not get that far.
+            if not run.all_stuck:
+                raise InputError(drift)
+            remarks = remarks._replace(warnings=(*remarks.warnings, drift))
+        table = numbered(run, reused)
+    attach_remarks(table, remarks)
+    return table
 
 
 def read_input(path: Path) -> bytes:

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from support.models import write_model
 from tallyproof.check import check
 from tallyproof.errors import InputError
-from tallyproof.load import load
-from tallyproof.model.build import build_model
+from tallyproof.load import load, load_unchecked
 from tallyproof.table.codec import digest, parse_table, table_json
 
 TOML = """
@@ -32,13 +31,13 @@ def model(tmp_path):
 
 @pytest.mark.parametrize("text", ["3x2x1", "3X2X1", "3×2×1", "[3, 2, 1]", "3,2,1", " 3 x 2 x 1 "])
 def test_every_spelling_of_a_torus_gives_one_table(model, text):
-    table = build_model(model, [f"torus={text}"])
+    table = load_unchecked(model, [f"torus={text}"])
     assert table.hardware.torus == (3, 2, 1)
-    assert digest(table) == digest(build_model(model, ["torus=3x2x1"]))
+    assert digest(table) == digest(load_unchecked(model, ["torus=3x2x1"]))
 
 
 def test_settings_take_the_type_of_the_parameter(model):
-    table = build_model(model, ["size=9", "ratio=2", "name=12", "flag=True", "counter_bits=5"])
+    table = load_unchecked(model, ["size=9", "ratio=2", "name=12", "flag=True", "counter_bits=5"])
     assert table.parameters == {
         **{"size": 9, "ratio": 2.0, "name": "12", "flag": True},
         **{"torus": "2x2", "counter_bits": 5},
@@ -65,7 +64,7 @@ def test_settings_take_the_type_of_the_parameter(model):
 )
 def test_a_bad_setting_is_named(model, setting, message):
     with pytest.raises(InputError, match=message):
-        build_model(model, [setting])
+        load_unchecked(model, [setting])
 
 
 def test_the_table_does_not_depend_on_folder_or_line_ends(model, tmp_path):
@@ -75,17 +74,17 @@ def test_the_table_does_not_depend_on_folder_or_line_ends(model, tmp_path):
         (other / name).write_bytes(
             b"\xef\xbb\xbf" + (tmp_path / name).read_bytes().replace(b"\n", b"\r\n")
         )
-    assert digest(build_model(other / "model.toml")) == digest(build_model(model))
+    assert digest(load_unchecked(other / "model.toml")) == digest(load_unchecked(model))
 
 
 def test_a_file_lays_its_values_over_the_one_it_extends(model, tmp_path):
     (tmp_path / "sub").mkdir()
     child = tmp_path / "sub" / "child.toml"
     child.write_text('extends = "../model.toml"\n[parameters]\nsize = 7\n')
-    table = build_model(child)
+    table = load_unchecked(child)
     assert (table.description, table.parameters["size"], len(table.clients)) == ("café", 7, 4)
     child.write_text('extends = "bundled:anton/ping.toml"\n[parameters]\npackets = 3\n')
-    assert build_model(child).clients["slice0@0,0,0"].steps[0][0].packets == 3
+    assert load_unchecked(child).clients["slice0@0,0,0"].steps[0][0].packets == 3
 
 
 @pytest.mark.parametrize(
@@ -111,7 +110,7 @@ def test_a_file_lays_its_values_over_the_one_it_extends(model, tmp_path):
 def test_a_bad_file_is_named(model, tmp_path, text, message):
     (tmp_path / "child.toml").write_text(text)
     with pytest.raises(InputError, match=message):
-        build_model(tmp_path / "child.toml")
+        load_unchecked(tmp_path / "child.toml")
 
 
 def test_a_parameters_class_gives_types_and_defaults(tmp_path):
@@ -124,11 +123,11 @@ def test_a_parameters_class_gives_types_and_defaults(tmp_path):
             name: Literal["x", "y"] = "y"
     """
     model = write_model(tmp_path, BODY, after=declaration)
-    assert build_model(model, ["size=2"]).parameters == {"name": "y", "size": 2, "torus": "1"}
+    assert load_unchecked(model, ["size=2"]).parameters == {"name": "y", "size": 2, "torus": "1"}
     with pytest.raises(InputError, match="missing required field `size`"):
-        build_model(model)
+        load_unchecked(model)
     with pytest.raises(InputError, match="expected one of x, y"):
-        build_model(model, ["size=2", "name=z"])
+        load_unchecked(model, ["size=2", "name=z"])
 
 
 @settings(
@@ -143,7 +142,7 @@ def test_a_parameters_class_gives_types_and_defaults(tmp_path):
 )
 def test_any_setting_gives_a_table_or_a_message(model, key, text):
     try:
-        table = build_model(model, [f"{key}={text}"])
+        table = load_unchecked(model, [f"{key}={text}"])
     except InputError as error:
         assert key in str(error) or "proto.py:3" in str(error)
     else:

@@ -6,15 +6,15 @@ from msgspec.structs import replace
 from support.in_process import tallyproof
 from support.models import operations, write_model
 from tallyproof.errors import InputError
+from tallyproof.load import load_unchecked
 from tallyproof.model import Torus, rewrite
-from tallyproof.model.build import build_model
 from tallyproof.table import Clear, Compute, Drain, Post, Read, Reset, Send, Wait, Write
 from tallyproof.table.codec import parse_table, table_json
 
 
 @pytest.fixture
 def build(tmp_path):
-    return lambda body, *settings, **more: build_model(
+    return lambda body, *settings, **more: load_unchecked(
         write_model(tmp_path, body, **more), settings
     )
 

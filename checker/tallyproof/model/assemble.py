@@ -7,22 +7,23 @@ from msgspec.structs import replace
 from tallyproof.base.limits import MAX_COUNT
 from tallyproof.model.config import choices
 from tallyproof.model.model import ModelError
-from tallyproof.model.program import DerivedWait, Program
+from tallyproof.model.program import DerivedWait, Program, Statement
+from tallyproof.model.resolve import Resolver
 from tallyproof.model.steps import When, partition
-from tallyproof.table import Client, Op, Wait
+from tallyproof.table import Client, Wait
 from tallyproof.table.origins import origin_of
 from tallyproof.table.phases import phases_in
 
 Counts = tuple[tuple[int, int], ...]  # (steps as a mask, count in each of them)
 
 
-def assemble(programs: list[Program], period: int) -> dict[str, Client]:
+def assemble(programs: list[Program], resolver: Resolver) -> dict[str, Client]:
     """The clients of the table. A client's equal steps are one list."""
-    layout = _Round(period)
+    layout = _Round(period := resolver.period)
     steps = [layout.steps(program) for program in programs]  # this adds to `start`
     return {
         program.name: Client(
-            steps=its_steps,
+            steps=resolver.steps(program, its_steps),
             fifo=program.fifo,
             start=program.start,
             node=program.node,
@@ -33,6 +34,10 @@ def assemble(programs: list[Program], period: int) -> dict[str, Client]:
                 replace(membership, steps=tuple(phases_in(when.over(period))))
                 for when, membership in program.collectives
             ),
+            types={name: it.type for name, it in program.buffers.items() if it.type is not None},
+            constants=tuple(name for name, it in program.buffers.items() if it.constant),
+            flags=resolver.flags(program),
+            limits=program.limits,
         )
         for program, its_steps in zip(programs, steps, strict=True)
     }
@@ -47,14 +52,22 @@ class _Round:
         self._kinds = cache(self._kinds_of_step)
         self._counts = cache(self._counts_by_step)
 
-    def steps(self, program: Program) -> list[list[Op]]:
-        runs: list[tuple[int, list[Op]]] = []
+    def steps(self, program: Program) -> list[list[Statement]]:
+        runs: list[tuple[int, list[Statement]]] = []
         derived: dict[tuple[str | None, str], int] = {}  # the steps with such a wait, by counter
         for when, run in program.runs:
             if isinstance(run, list):
                 runs.append((self._mask(when), run))
                 continue
             wait = run.wait
+            if arrivals := run.owner.barriers.get(wait.counter):
+                if run.lag:
+                    raise ModelError(
+                        f"{origin_of(wait.line)}: a wait on barrier {wait.counter!r} is for its "
+                        "next phase, so `ago` has no meaning; give the client a `start` for it"
+                    )
+                runs.append((self._mask(when), [replace(wait, count=arrivals)]))
+                continue
             key = wait.at, wait.counter
             if derived.get(key, 0) & self._mask(when):
                 raise ModelError(
@@ -65,7 +78,7 @@ class _Round:
             runs += [(mask, [replace(wait, count=n)]) for mask, n in self._derive(run, when)]
         self._refuse_mixed_waits(program, derived)
         kinds, kind_of_step = self._kinds(frozenset([mask for mask, _ in runs]))
-        bodies: list[list[Op]] = [[] for _ in kinds]
+        bodies: list[list[Statement]] = [[] for _ in kinds]
         for kind, body in zip(kinds, bodies, strict=True):
             for mask, ops in runs:
                 if mask & kind:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -15,15 +15,26 @@ from tallyproof.model.config import Config, choices, parse_settings, read_config
 from tallyproof.model.model import Model, ModelError, check_size
 from tallyproof.model.node import Node, Nodes
 from tallyproof.model.parameters import resolve
+from tallyproof.model.resolve import Resolver
 from tallyproof.model.source import Lines, running
-from tallyproof.table import Assumption, Client, Hardware, Table
+from tallyproof.table import Assumption, Hardware, Table
+from tallyproof.table.effects import Place
 from tallyproof.table.origins import origin_of
 from tallyproof.table.remarks import Remarks, attach_remarks
 
 _SAMPLE = 4  # the nodes after which the size of the whole table is estimated
 
 
-def build_model(path: str | Path, settings: Sequence[str] = ()) -> Table:
+class Draft(NamedTuple):
+    """A model's table, before `load` has made the reference run that finishes it."""
+
+    table: Table
+    reused: list[Place]  # the buffers that are to get versions
+    needs_run: bool
+    drift: str | None  # see `Resolver`
+
+
+def draft_model(path: str | Path, settings: Sequence[str] = ()) -> Draft:
     """Run the protocol that `path` names on every node. Each setting is KEY=VALUE."""
     path = Path(path)
     overrides = parse_settings(settings)
@@ -34,7 +45,7 @@ def build_model(path: str | Path, settings: Sequence[str] = ()) -> Table:
         return _build(module, config, overrides, path)
 
 
-def _build(module: ModuleType, config: Config, overrides: dict[str, str], path: Path) -> Table:
+def _build(module: ModuleType, config: Config, overrides: dict[str, str], path: Path) -> Draft:
     if not callable(getattr(module, "protocol", None)):
         raise InputError(f"{config.protocol}: no function protocol(node, parameters)")
     declared = getattr(module, "Parameters", None)
@@ -53,9 +64,14 @@ def _build(module: ModuleType, config: Config, overrides: dict[str, str], path: 
     model = Model(parameters, torus, hardware, files)
     plan = module.prepare(model) if hasattr(module, "prepare") else parameters
     machine = Nodes(torus, Lines(Path(str(module.__file__)).parent))
-    clients = _run(module.protocol, plan, machine)
+    _run(module.protocol, plan, machine)
+    programs = machine.declared
+    resolver = Resolver(programs, machine.calendar.period)
+    if resolver.period > machine.calendar.period:
+        operations = sum(program.operations() for program in programs)
+        check_size(operations=operations * resolver.period // machine.calendar.period)
     table = Table(
-        format=1,
+        format=2 if any(program.needs_format_2 for program in programs) else 1,
         description=config.description,
         hardware=hardware,
         parameters=dict(sorted(values.items())),
@@ -68,21 +84,23 @@ def _build(module: ModuleType, config: Config, overrides: dict[str, str], path: 
         margins=tuple(model.margins),
         attachments=model.attachments,
         kernel=model.kernel,
-        clients=clients,
+        clients=assemble(programs, resolver),
         **{name: values[name] for name in ("backpressure", "counter_bits") if name in values},
     )
     amended = module.amend(table, plan) if hasattr(module, "amend") else table
     if not isinstance(amended, Table):
         raise InputError(f"{config.protocol}: amend must return the table")
     attach_remarks(amended, Remarks(_texts(model.notes), _texts(model.warnings)))
-    return amended
+    reused = [(p.name, name) for p in programs for name, it in p.buffers.items() if it.reused]
+    needs_run = bool(reused or resolver.drift) or any(program.asks_latest for program in programs)
+    return Draft(amended, reused, needs_run, resolver.drift)
 
 
 def _texts(remarks: Sequence[object]) -> tuple[str, ...]:
     return tuple(printable(str(remark)) for remark in remarks)
 
 
-def _run(protocol: Callable[[Node, Any], object], plan: Any, machine: Nodes) -> dict[str, Client]:
+def _run(protocol: Callable[[Node, Any], object], plan: Any, machine: Nodes) -> None:
     sizes = []  # of each node: its clients and operations
     clients = operations = 0
     for node in machine.nodes:
@@ -105,4 +123,3 @@ def _run(protocol: Callable[[Node, Any], object], plan: Any, machine: Nodes) -> 
                 f"{origin_of(program.line)}: no node declares client {program.name}; "
                 f"{choices(program.role, roles)}"
             )
-    return assemble(machine.declared, machine.calendar.period)

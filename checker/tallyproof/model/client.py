@@ -3,32 +3,36 @@
 from collections.abc import Iterable, Mapping
 from operator import index
 from sys import intern
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
-from tallyproof.model.program import DerivedWait, Program, flag, whole
+from tallyproof.base.limits import MAX_COUNT
+from tallyproof.model.arrays import Parts, declare_buffer
+from tallyproof.model.numbers import Number, number
+from tallyproof.model.places import Outputs, Place, Places, Ref, Subscript
+from tallyproof.model.program import DerivedWait, Fence, Program, truth, whole
 from tallyproof.model.source import Lines
-from tallyproof.table import Clear, Compute, Drain, Post, Read, Reset, Send, Wait, Write
-from tallyproof.table.schema import Membership
+from tallyproof.table import (
+    LATEST,
+    Await,
+    Clear,
+    Compute,
+    Drain,
+    Op,
+    Post,
+    Quiet,
+    Read,
+    Reset,
+    Send,
+    Store,
+    Wait,
+    Write,
+)
+from tallyproof.table.schema import Element, Membership
 
 if TYPE_CHECKING:
     from tallyproof.model.node import Node
 
-
-class Ref(NamedTuple):
-    """A buffer or counter of some client, written `client["name"]`."""
-
-    client: "Client"
-    name: str
-    lag: int = 0
-
-    def ago(self, steps: int) -> "Ref":
-        """The same, with the data or counts of `steps` steps before."""
-        return Ref(self.client, self.name, whole("lag", steps))
-
-
-Place = str | Ref  # a plain name is the client's own
-Places = Place | Iterable[Place]
-Outputs = Places | Mapping[str, int] | Mapping[Ref, int]  # a mapping gives each one's bytes
+Part = tuple[Subscript, ...]
 
 
 class Client:
@@ -46,9 +50,52 @@ class Client:
     def __getitem__(self, name: str) -> Ref:
         return Ref(self, intern(name))
 
+    def buffer(
+        self,
+        name: str,
+        *,
+        reused: bool = False,
+        constant: bool = False,
+        type: Element | None = None,
+    ) -> Ref:
+        """Declare a buffer. One that is `reused` may be written and read again within a step."""
+        declare_buffer(
+            self.program, name, truth("reused", reused), truth("constant", constant), type
+        )
+        return self[name]
+
+    def array(
+        self,
+        name: str,
+        length: int,
+        *,
+        bytes: int | None = None,
+        constant: bool = False,
+        type: Element | None = None,
+    ) -> Ref:
+        """Declare a reused buffer of `length` items, each of `bytes`: by default one element."""
+        constant, length = truth("constant", constant), whole("length", length, 1)
+        declare_buffer(self.program, name, not constant, constant, type, length, bytes)
+        return self[name]
+
+    def flag(self, name: str, start: int = 0) -> Ref:
+        """Declare a word that holds the value last stored in it."""
+        if name in self.program.flags:
+            raise ValueError(f"flag {name!r} of {self.name} is declared twice")
+        self.program.flags[intern(name)] = whole("start", start, -MAX_COUNT)
+        return self[name]
+
+    def barrier(self, name: str, arrivals: int) -> Ref:
+        """Declare a counter that shows only a phase bit, which flips after so many `arrivals`."""
+        if name in self.program.limits:
+            raise ValueError(f"counter {name!r} of {self.name} has a limit already")
+        self.program.barriers[intern(name)] = arrivals = whole("arrivals", arrivals, 1)
+        self.program.limits[intern(name)] = whole("twice the arrivals", 2 * arrivals) - 1
+        return self[name]
+
     def send(
         self,
-        to: "Client | Iterable[Client]",
+        to: "Client | Ref | Iterable[Client] | Iterable[Ref]",
         buffer: str | None = None,
         *,
         counter: str | Literal[False] | None = None,
@@ -64,56 +111,70 @@ class Client:
         args: Iterable[int] = (),
         drain: bool | None = None,
         only_for: "Iterable[Client] | None" = None,
+        flag: str | None = None,
+        value: Number | int | None = None,
+        fence: bool = False,
     ) -> None:
-        """Write `buffer` at each client in `to`, and count on `counter`.
+        """Write `buffer` at each client in `to`, count on `counter`, and store `value` in `flag`.
 
-        The counter is named like the buffer unless given; False counts nothing. A client that is
-        in `to` twice gets one copy, and with nobody in `to` nothing happens.
+        `to` may name the buffer too, as `peer["x"][2]`. The counter is named like the buffer,
+        unless it or a flag is given; False counts nothing. A client that is in `to` twice gets one
+        copy, and with nobody in `to` nothing happens.
         """
         line = self._line()
-        targets = [to] if type(to) is Client else _distinct(to)
+        targets, buffer, part = ([to], buffer, ()) if type(to) is Client else _targets(to, buffer)
         if not targets:
             return
+        if isinstance(buffer, Ref):
+            raise TypeError("to write a part of an array, make it the destination: peer['x'][i]")
+        if (flag is None) != (value is None):
+            raise ValueError("`flag` and `value` go together")
         packets = whole("packets", packets, 1)
-        counted = buffer if counter is None else counter or None
+        counted = buffer if counter is None and flag is None else counter or None
         if counted is not None:
             counted = intern(counted)
             for target in targets:
                 target.program.expect(counted, packets)
-        origin, lag = None, 0
+        origin, lag, source_part = None, 0, Part()
         if source is not None:
-            owner, source, origin, lag = self._locate(source)
+            owner, source, origin, lag, source_part = self._locate(source)
             if done is not None:
                 owner.program.expect(intern(done), packets * len(targets))
         elif done is not None:
             raise ValueError("`done` counts the fetches from a `source`, and this send has none")
-        self.program.add(
+        self.program.orders |= truth("fence", fence)
+        self._add(
             Send(
                 targets[0].name if len(targets) == 1 else tuple([t.name for t in targets]),
                 buffer and intern(buffer),
                 counted,
                 packets,
-                flag("ordered", ordered),
-                flag("accumulate", accumulate),
+                truth("ordered", ordered),
+                truth("accumulate", accumulate),
                 source,
                 origin,
                 lag or None,
                 done,
-                self.program.polls if drain is None else flag("drain", drain),
+                self.program.polls if drain is None else truth("drain", drain),
                 whole("bytes", bytes),
                 None if slot is None else whole("slot", slot),
                 hook and intern(hook),
                 tuple(map(index, args)),
                 self._use(uses, line) if uses else (),
                 None if only_for is None else tuple([client.name for client in only_for]),
+                flag=flag and intern(flag),
+                fence=bool(fence),
                 line=line,
-            )
+            ),
+            source_part,
+            part,
+            value,
         )
 
     def wait(self, counter: Place, count: int | None = None, *, drain: bool | None = None) -> None:
         """Block until `count` more packets have come: by default, all that this step sends."""
-        owner, name, at, lag = self._locate(counter)
-        drain = self.program.polls if drain is None else flag("drain", drain)
+        owner, name, at, lag = self._word(counter)
+        drain = self.program.polls if drain is None else truth("drain", drain)
         if count is None:
             wait = Wait(name, 1, at, drain, line=self._line())
             self.program.add_derived(DerivedWait(wait, owner.program, lag))
@@ -121,6 +182,40 @@ class Client:
             raise ValueError("`ago` says how to derive a count, so it cannot go with a stated one")
         else:
             self.program.add(Wait(name, whole("count", count, 1), at, drain, line=self._line()))
+
+    def store(self, flag: Place, value: Number | int) -> None:
+        """Put a value in a flag at once. A store that can be delayed is a `send` with `flag`."""
+        name, at = self._current(flag)
+        self._add(Store(name, 0, at, line=self._line()), value=number(value))
+
+    def wait_until(
+        self,
+        flag: Place,
+        equals: Number | int | None = None,
+        *,
+        at_least: Number | int | None = None,
+        drain: bool | None = None,
+    ) -> None:
+        """Block until a flag `equals` a value, or is `at_least` one."""
+        if (equals is None) == (at_least is None):
+            raise TypeError("wait_until takes either a value to equal, or `at_least`")
+        name, at = self._current(flag)
+        drain = self.program.polls if drain is None else truth("drain", drain)
+        if equals is None:
+            self._add(Await(name, 0, ">=", at, drain, line=self._line()), value=at_least)
+        else:
+            self._add(Await(name, 0, "==", at, drain, line=self._line()), value=equals)
+
+    def fence(self) -> None:
+        """Keep the next send to each client behind all that was sent to that client before."""
+        self.program.fences = True
+        self.program.add(Fence(self._line()))
+
+    def quiet(self, *, drain: bool | None = None) -> None:
+        """Block until all that this client has sent has arrived."""
+        self.program.orders = True
+        drain = self.program.polls if drain is None else truth("drain", drain)
+        self.program.add(Quiet(drain, line=self._line()))
 
     def compute(
         self,
@@ -137,13 +232,13 @@ class Client:
         inputs = self._use(uses, line) if uses else ()
         stores = self._stores(writes, False, line) if writes else []
         stores += self._stores(adds, True, line) if adds else []
-        outputs = tuple([store.buffer for store in stores])
+        outputs = tuple([store.buffer for store, _ in stores])
         work = whole("work", work)
         self.program.add(
             Compute(intern(hook), tuple(map(index, args)), inputs, outputs, work, line=line)
         )
-        for store in stores:
-            self.program.add(store)
+        for store, part in stores:
+            self._add(store, written=part)
 
     def read(self, *buffers: Place) -> None:
         """Use buffers outside any stage."""
@@ -162,25 +257,26 @@ class Client:
     ) -> None:
         """A store that lands at once."""
         line = self._line()
-        name, at = self._current(buffer)
-        self.program.add(
+        name, at, part = self._target(buffer)
+        self._add(
             Write(
                 name,
                 at,
-                flag("accumulate", accumulate),
+                truth("accumulate", accumulate),
                 whole("bytes", bytes),
                 None if slot is None else whole("slot", slot),
                 hook and intern(hook),
                 tuple(map(index, args)),
                 self._use(uses, line),
                 line=line,
-            )
+            ),
+            written=part,
         )
 
     def clear(self, buffer: Place) -> None:
         """Zero an accumulator."""
-        _, name, at, lag = self._locate(buffer)
-        self.program.add(Clear(name, at, lag, line=self._line()))
+        _, name, at, lag, part = self._locate(buffer)
+        self._add(Clear(name, at, lag, line=self._line()), part)
 
     def reset(self, counter: Place) -> None:
         """Zero a counter that only this client waits on."""
@@ -188,8 +284,8 @@ class Client:
 
     def post(
         self,
-        to: "Client",
-        buffer: str,
+        to: "Client | Ref",
+        buffer: str | None = None,
         *,
         max: int = 1,
         bytes: int = 0,
@@ -201,21 +297,27 @@ class Client:
     ) -> None:
         """Put up to `max` messages into the FIFO of `to`. They land in `buffer` when popped."""
         line = self._line()
+        part = Part()
+        if type(to) is Ref:
+            (to,), buffer, part = _targets(to, buffer)
         if type(to) is not Client:
             raise TypeError(f"a post goes to one client, such as node['role'], not {to!r}")
-        self.program.add(
+        if buffer is None:
+            raise TypeError("a post needs the buffer that its messages land in")
+        self._add(
             Post(
                 to.name,
                 intern(buffer),
                 whole("max", max, 1),
-                flag("ordered", ordered),
-                self.program.polls if drain is None else flag("drain", drain),
+                truth("ordered", ordered),
+                self.program.polls if drain is None else truth("drain", drain),
                 whole("bytes", bytes),
                 hook and intern(hook),
                 tuple(map(index, args)),
                 self._use(uses, line) if uses else (),
                 line=line,
-            )
+            ),
+            written=part,
         )
 
     def drain(self) -> None:
@@ -238,41 +340,66 @@ class Client:
             input=input,
             output=output,
             expects=None if expects is None else tuple(c.name for c in dict.fromkeys(expects)),
-            personalised=flag("personalised", personalised),
+            personalised=truth("personalised", personalised),
             line=self._line(),
         )
         self.program.join(membership)
 
-    def _locate(self, place: Place) -> tuple["Client", str, str | None, int]:
-        """The owner, the name, the table's `at` and the lag."""
+    def _add(
+        self, op: Op, read: Part = (), written: Part = (), value: Number | int | None = None
+    ) -> None:
+        if value is not None:
+            self.program.add_pending(op, Parts(read, written), number(value))
+        elif read or written:
+            self.program.add_pending(op, Parts(read, written))
+        else:
+            self.program.add(op)
+
+    def _locate(self, place: Place) -> tuple["Client", str, str | None, int, Part]:
+        """The owner, the name, the table's `at`, the lag and the part."""
         if isinstance(place, str):
-            return self, intern(place), None, 0
+            return self, intern(place), None, 0, ()
         if not isinstance(place, Ref):
             raise TypeError(f"expected a name or client['name'], not {place!r}")
-        owner, name, lag = place
-        return owner, name, None if owner is self else owner.name, lag
+        owner = place.client
+        self.program.asks_latest |= place.lag == LATEST
+        return owner, place.name, None if owner is self else owner.name, place.lag, place.part
+
+    def _word(self, place: Place) -> tuple["Client", str, str | None, int]:
+        """`_locate` for a counter or a flag."""
+        owner, name, at, lag, part = self._locate(place)
+        if part or lag == LATEST:
+            raise ValueError(
+                f"{name!r} is a counter or a flag here, so it has no index or `latest`"
+            )
+        return owner, name, at, lag
 
     def _current(self, place: Place) -> tuple[str, str | None]:
-        _, name, at, lag = self._locate(place)
+        _, name, at, lag = self._word(place)
         if lag:
-            raise ValueError(f"`ago` has no meaning for a store to, or a reset of, {name!r}")
+            raise ValueError(f"`ago` has no meaning for a flag or a reset, as of {name!r}")
         return name, at
+
+    def _target(self, place: Place) -> tuple[str, str | None, Part]:
+        _, name, at, lag, part = self._locate(place)
+        _refuse_ago(name, lag)
+        return name, at, part
 
     def _use(self, places: Places, line: str) -> tuple[str, ...]:
         names = []
         for place in _each(places):
-            _, name, at, lag = self._locate(place)
-            self.program.add(Read(name, at, lag, line=line))
+            _, name, at, lag, part = self._locate(place)
+            self._add(Read(name, at, lag, line=line), part)
             names.append(name)
         return tuple(names)
 
-    def _stores(self, outputs: Outputs, accumulate: bool, line: str) -> list[Write]:
+    def _stores(self, outputs: Outputs, accumulate: bool, line: str) -> list[tuple[Write, Part]]:
         sizes: Iterable[tuple[Place, int]] = (
             outputs.items() if isinstance(outputs, Mapping) else [(p, 0) for p in _each(outputs)]
         )
+        targets = [(*self._target(place), whole("bytes", size)) for place, size in sizes]
         return [
-            Write(*self._current(place), accumulate, whole("bytes", size), line=line)
-            for place, size in sizes
+            (Write(name, at, accumulate, size, line=line), part) for name, at, part, size in targets
         ]
 
 
@@ -280,11 +407,27 @@ def _each(places: Places) -> Iterable[Place]:
     return (places,) if isinstance(places, str | Ref) else places
 
 
-def _distinct(clients: Client | Iterable[Client]) -> list[Client]:
+def _refuse_ago(name: str, lag: int) -> None:
+    if lag not in (0, LATEST):
+        raise ValueError(f"`ago` has no meaning for a store to {name!r}")
+
+
+def _targets(to: Any, buffer: str | None) -> tuple[list[Client], str | None, Part]:
+    """The distinct destinations of a send, and the buffer and the part that it writes there."""
     # A node can be indexed but not iterated, so ask for __iter__ itself.
-    listed = hasattr(clients, "__iter__") and not isinstance(clients, str | Client)
-    targets = list(dict.fromkeys(clients)) if listed else [clients]  # type: ignore[arg-type]
+    listed = isinstance(to, Iterable) and not isinstance(to, str | Client | Ref)
+    targets: list[Any] = list(dict.fromkeys(to)) if listed else [to]
+    part = Part()
+    if targets and all(type(target) is Ref for target in targets):
+        if buffer is not None:
+            raise TypeError(f"the destination names the buffer already, so leave out {buffer!r}")
+        if len({(ref.name, ref.part) for ref in targets}) > 1:
+            raise ValueError("a multicast writes the same part of the same buffer everywhere")
+        buffer, part = targets[0].name, targets[0].part
+        for ref in targets:
+            _refuse_ago(ref.name, ref.lag)
+        targets = list(dict.fromkeys(ref.client for ref in targets))
     for target in targets:
         if type(target) is not Client:
             raise TypeError(f"a send goes to clients, such as node['role'], not {target!r}")
-    return targets  # type: ignore[return-value]
+    return targets, buffer, part

@@ -4,9 +4,11 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from operator import add, index
+from sys import intern
 
 from tallyproof.model.client import Client
-from tallyproof.model.program import Program
+from tallyproof.model.numbers import Number, Variable, step_number
+from tallyproof.model.program import Program, whole
 from tallyproof.model.source import Lines
 from tallyproof.model.steps import Calendar
 from tallyproof.table.torus import Torus
@@ -42,10 +44,13 @@ class Node:
         fifo: int | None = None,
         polls: bool = False,
         start: Mapping[str, int] | None = None,
+        limits: Mapping[str, int] | None = None,
     ) -> Client:
         """Declare a client. With `polls`, it pops its FIFO at every operation that can block."""
         client = self._clients.get(role) or self._mention(role, self._machine.lines.of_caller())
         client.program.declare(unit or role, priority, fifo, polls, start or {})
+        for counter, limit in (limits or {}).items():
+            client.program.limits[intern(counter)] = whole("a limit", limit, 1)
         self._machine.declared.append(client.program)
         return client
 
@@ -80,6 +85,15 @@ class Node:
         reach = [(0, 1, -1)[:size] for size in self.torus.shape]
         return self.around(itertools.product(*reach))[1:]
 
+    @property
+    def step(self) -> Number:
+        """The number of the step, from 0: for a flag's value, or with `%` for an index."""
+        return self._machine.step
+
+    def variable(self, start: int = 0) -> Variable:
+        """A count that keeps its value from step to step, and that `+=` raises."""
+        return Variable(index(start), self._machine.calendar)
+
     def every(self, interval: int, phase: int = 0) -> AbstractContextManager[None]:
         """Operations in this block run only in steps t with t mod `interval` = `phase`."""
         line = self._machine.lines.of_caller()
@@ -107,6 +121,7 @@ class Nodes:
         self.torus = torus
         self.lines = lines
         self.calendar = Calendar()
+        self.step = step_number()
         self.mentioned: list[Program] = []
         self.declared: list[Program] = []
         self.found: dict[tuple[int, ...], Node] = {}  # by coordinates that may not be wrapped yet

@@ -3,12 +3,16 @@
 import sys
 from collections.abc import Mapping
 from operator import index
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tallyproof.base.limits import MAX_COUNT
+from tallyproof.model.numbers import Number
 from tallyproof.model.steps import Calendar, When
 from tallyproof.table import Op, Wait
-from tallyproof.table.schema import Membership
+from tallyproof.table.schema import Element, Membership
+
+if TYPE_CHECKING:
+    from tallyproof.model.arrays import Parts
 
 
 def whole(name: str, value: int, least: int = 0) -> int:
@@ -20,7 +24,7 @@ def whole(name: str, value: int, least: int = 0) -> int:
     return index(value)
 
 
-def flag(name: str, value: bool) -> bool:
+def truth(name: str, value: bool) -> bool:
     """`value` as a plain bool. Text such as "no" would otherwise count as true."""
     if value is True or value is False:
         return value
@@ -37,6 +41,31 @@ class DerivedWait(NamedTuple):
     lag: int
 
 
+class Pending(NamedTuple):
+    """An operation that lacks its ranges, or its flag's value."""
+
+    op: Op
+    parts: "Parts | None"
+    value: Number | None
+
+
+class Fence(NamedTuple):
+    line: str
+
+
+Statement = Op | Pending | Fence
+
+
+class Buffer(NamedTuple):
+    """A declared buffer. An array has `length` items of `item` bytes."""
+
+    reused: bool
+    constant: bool
+    type: Element | None
+    length: int | None = None
+    item: int = 0
+
+
 class Program:
     """A client's operations, in runs that apply to the same steps, and what is sent to it."""
 
@@ -50,30 +79,47 @@ class Program:
         self.fifo: int | None = None
         self.polls = False
         self.start: dict[str, int] = {}
-        self.runs: list[tuple[When, list[Op] | DerivedWait]] = []
+        self.runs: list[tuple[When, list[Statement] | DerivedWait]] = []
+        self.buffers: dict[str, Buffer] = {}
+        self.flags: dict[str, int] = {}  # their start values
+        self.limits: dict[str, int] = {}
+        self.barriers: dict[str, int] = {}  # their arrivals a phase
+        self.pending: list[Pending] = []
+        self.fences = False
+        self.asks_latest = False
+        self.orders = False  # it has a quiet, or a send with a fence
         self.arrivals: dict[str, dict[When, int]] = {}  # by counter
         self.collectives: list[tuple[When, Membership]] = []  # their steps are filled in later
         self._calendar = calendar
         self._when: When | None = None
-        self._ops: list[Op] = []
+        self._ops: list[Statement] = []
 
     def declare(
         self, unit: str, priority: int, fifo: int | None, polls: bool, start: Mapping[str, int]
     ) -> None:
         if self.unit is not None:
             raise ValueError(f"client {self.name} is declared twice")
-        self.polls = flag("polls", polls)
+        self.polls = truth("polls", polls)
         if polls and fifo is None:
             raise ValueError(f"client {self.name} polls, but has no fifo")
         self.unit, self.priority = sys.intern(unit), index(priority)
         self.fifo = None if fifo is None else whole("fifo", fifo, 1)
         self.start = {sys.intern(name): whole("start", count) for name, count in start.items()}
 
-    def add(self, op: Op) -> None:
+    def add(self, op: Statement) -> None:
         if self._when is not self._calendar.now:
             self._when, self._ops = self._calendar.now, []
             self.runs.append((self._when, self._ops))
         self._ops.append(op)
+
+    def add_pending(self, op: Op, parts: "Parts | None", value: Number | None = None) -> None:
+        self.pending.append(Pending(op, parts, value))
+        self.add(self.pending[-1])
+
+    @property
+    def needs_format_2(self) -> bool:
+        declared = any(it.reused or it.constant for it in self.buffers.values())
+        return declared or self.orders or self.fences or bool(self.flags or self.limits)
 
     def add_derived(self, wait: DerivedWait) -> None:
         self._when = None

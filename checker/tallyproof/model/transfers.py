@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from tallyproof.model.client import Client, Places
+from tallyproof.model.client import Client
+from tallyproof.model.places import Places
 
 Protocol = Literal["mailbox", "rendezvous-ack", "rendezvous-event", "persistent"]
 

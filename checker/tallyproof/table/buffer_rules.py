@@ -12,6 +12,9 @@ from tallyproof.table.cells import Accesses, Cells
 from tallyproof.table.effects import Effects
 from tallyproof.table.flat import PLAIN, SORTS, ZEROS, Flat
 from tallyproof.table.ops import Compute
+from tallyproof.table.origins import is_from_model
+
+_REUSE = ". If one comes after the other, declare that on its client: buffer({!r}, reused=True)"
 
 
 def check_buffers(flat: Flat) -> None:
@@ -25,9 +28,7 @@ def check_buffers(flat: Flat) -> None:
         cause = f"{_named(flat, cells.buffer[cells.writes.cell[row]])} is a constant"
         flat.refuse(cells.writes.op[[row]], cause)
     writes = cells.writes.select(ops.sort[cells.writes.op] != ZEROS)
-    _check_reads(
-        flat, cells.reads.select(constant[cells.buffer[cells.reads.cell]] == 0), writes, cells
-    )
+    _check_reads(flat, cells.reads.select(constant[cells.buffer[cells.reads.cell]] == 0), cells)
     _check_rivals(flat, writes, cells)
     _check_slots(flat)
 
@@ -51,24 +52,34 @@ def _misfit(op: Effects) -> str | None:
     return None
 
 
-def _check_reads(flat: Flat, reads: Accesses, writes: Accesses, cells: Cells) -> None:
-    ops, period = flat.ops, flat.period
-    written = writes.cell.astype(np.int64) * period + ops.step[writes.op]
+def _check_reads(flat: Flat, reads: Accesses, cells: Cells) -> None:
+    ops, period, writes = flat.ops, flat.period, cells.writes
+    zeros = ops.sort[writes.op] == ZEROS  # which only the versions after their own can read
+    step = (ops.step[writes.op] - ops.lag[writes.op] * zeros) % period
+    written = writes.cell.astype(np.int64) * period + step
     wanted = (
         reads.cell.astype(np.int64) * period + (ops.step[reads.op] - ops.lag[reads.op]) % period
     )
     keys, numbers = number_keys(np.concatenate([written, wanted]))
     earliest = np.full(len(keys), len(cells.versions))
-    np.minimum.at(earliest, numbers[: len(written)], writes.version)
+    np.minimum.at(earliest, numbers[: len(written)], writes.version + zeros)
     fed = np.zeros(flat.size, np.bool_)
     fed[reads.op[earliest[numbers[len(written) :]] <= reads.version]] = True
+    if flat.table.format > 1:  # a clear may have to follow a wider read, of a later step's data
+        stored = np.isin(reads.cell, writes.cell[~zeros])
+        fed[reads.op[stored & (ops.sort[reads.op] == ZEROS)]] = True
 
     def unwritten(op: int) -> str:
         read, step = flat.effects(op), (ops.step[op] - ops.lag[op]) % period
         part = "" if read.read_range is None else "bytes [{}, {}) of ".format(*read.read_range)
         version = f", with a version up to {read.read_version}" if len(cells.versions) > 1 else ""
         what = part + _named(flat, ops.read[op])
-        return f"nothing writes {what} in step {step} of the round{version}"
+        cause = f"nothing writes {what} in step {step} of the round{version}"
+        if not is_from_model(read.op.line):
+            return cause
+        if np.isin(reads.cell[reads.op == op], writes.cell[~zeros]).any():
+            return f"{cause}; for an earlier step's data, ask for `.latest()` or `.ago(steps)`"
+        return f"{cause}; if it is loaded before the run, declare it with `constant=True`"
 
     flat.refuse(reads.op[~fed[reads.op]], unwritten)
 
@@ -85,9 +96,10 @@ def _check_rivals(flat: Flat, writes: Accesses, cells: Cells) -> None:
             other = next(o for o in np.flatnonzero((label == label[row]) & others) if o != row)
             what = what.format(SORTS[sort[row]], SORTS[sort[other]])
             cause = f"{_named(flat, cells.buffer[writes.cell[row]])} gets {what} {when}"
-            flat.refuse(
-                writes.op[[row]], f"{cause}; the other is {flat.describe(writes.op[other])}"
-            )
+            cause += f"; the other is {flat.describe(writes.op[other])}"
+            if is_from_model((op := flat.effects(writes.op[row])).op.line):
+                cause += _REUSE.format(op.writes)
+            flat.refuse(writes.op[[row]], cause)
 
     sorts = np.zeros((len(SORTS), len(labels)), np.bool_)
     sorts[sort, label] = True
@@ -116,7 +128,9 @@ def _check_slots(flat: Flat) -> None:
         flat.refuse(
             writer[[row + 1]],
             f"its slot and that of {flat.describe(writer[row])} overlap at byte {slot[row + 1]} "
-            f"of {_named(flat, buffer[row])}, and nothing orders the two",
+            f"of {_named(flat, buffer[row])}, and nothing orders the two"
+            + _REUSE.format(flat.buffer_name(buffer[row])[1])
+            * is_from_model(flat.op(writer[row]).line),
         )
 
 

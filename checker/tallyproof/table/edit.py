@@ -7,8 +7,16 @@ from typing import Any
 from msgspec.structs import replace
 
 from tallyproof.table.effects import Effects, all_effects
-from tallyproof.table.ops import Op
+from tallyproof.table.ops import Op, Send
 from tallyproof.table.schema import Client, Table
+
+
+def read_keys(op: Op, **values: Any) -> dict[str, Any]:
+    """The keys that give an operation's read a `version`, `range` or `lag`."""
+    if not isinstance(op, Send):
+        return values
+    keys = {f"source_{key}": value for key, value in values.items() if key != "lag"}
+    return keys | ({"lag": values["lag"] or None} if "lag" in values else {})
 
 
 def edit_client(table: Table, name: str, **changes: Any) -> Table:

@@ -15,6 +15,7 @@ Natural = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
 Value = Annotated[int, msgspec.Meta(ge=-MAX_COUNT, le=MAX_COUNT)]  # of a flag
 Range = tuple[Natural, Natural]  # a buffer's bytes from the first up to the second
 Test = Literal["==", ">="]
+LATEST = MAX_COUNT + 1  # as a lag, asks the reference run for that of the latest write
 
 
 class BaseOp(

@@ -20,6 +20,14 @@ def check_rules(table: Table) -> list[str]:
 
 def checked_flat(table: Table) -> Flat:
     """The table's arrays, or `InputError` if it is not well formed."""
+    flat = runnable_flat(table)
+    check_buffers(flat)
+    check_hooks(flat)
+    return flat
+
+
+def runnable_flat(table: Table) -> Flat:
+    """The same without the rules about buffers, which a table that lacks its versions breaks."""
     _check_shape(table)
     flat = Flat(table)
     _check_references(flat)
@@ -27,8 +35,6 @@ def checked_flat(table: Table) -> Flat:
     _check_fifos(flat)
     _check_flags(flat)
     _check_resets(flat)
-    check_buffers(flat)
-    check_hooks(flat)
     return flat
 
 

@@ -1,0 +1,134 @@
+"""Declared buffers, and the bytes that an index or a slice of one stands for."""
+
+from sys import intern
+from typing import Any, NamedTuple, get_args
+
+from msgspec.structs import replace
+
+from tallyproof.model.config import choices
+from tallyproof.model.numbers import Number
+from tallyproof.model.places import Index, Subscript
+from tallyproof.model.program import Buffer, Program, whole
+from tallyproof.table import Op, Range
+from tallyproof.table.edit import read_keys
+from tallyproof.table.effects import Effects
+from tallyproof.table.schema import Element
+
+ELEMENT_BYTES = {name: int(name[-2:]) // 8 for name in get_args(Element)}
+
+
+def declare_buffer(
+    program: Program,
+    name: str,
+    reused: bool,
+    constant: bool,
+    element: Element | None,
+    length: int | None = None,
+    item: int | None = None,
+) -> None:
+    if name in program.buffers:
+        raise ValueError(f"buffer {name!r} of {program.name} is declared twice")
+    if reused and constant:
+        raise ValueError(f"{name!r} cannot be both reused and constant")
+    if element is not None and element not in ELEMENT_BYTES:
+        raise ValueError(f"there is no type {element!r}; {choices(str(element), ELEMENT_BYTES)}")
+    unit = ELEMENT_BYTES[element or "int32"]
+    item = unit if item is None else whole("bytes", item, 1)
+    if element is not None and item % unit:
+        raise ValueError(f"an item of {item} bytes is no whole number of {element}")
+    whole("an array's size in bytes", (length or 1) * item)
+    program.buffers[intern(name)] = Buffer(reused, constant, element, length, item)
+
+
+class Parts(NamedTuple):
+    """What an operation selects from the buffer that it reads, and from the one that it writes."""
+
+    read: tuple[Subscript, ...] = ()
+    written: tuple[Subscript, ...] = ()
+
+    def numbers(self) -> list[Number]:
+        ends = (it if isinstance(it, tuple) else (it,) for it in (*self.read, *self.written))
+        return [end for pair in ends for end in pair if isinstance(end, Number)]
+
+
+def with_ranges(op: Effects, parts: Parts, programs: dict[str, Program], step: int) -> Op:
+    """The operation with its ranges, and the size of its packets if they settle that."""
+    changes: dict[str, Any] = {}
+    read = written = None
+    if op.reads is not None:
+        read = _range(programs[op.at], op.reads, parts.read, step)
+        changes = {} if read is None else read_keys(op.op, range=read)
+    if op.writes is not None and op.sort != "zeros":
+        owners = [programs[name] for name in op.receivers]
+        written, *others = (_range(owner, op.writes, parts.written, step) for owner in owners)
+        if any(other != written for other in others):
+            raise ValueError(f"{op.writes!r} is not declared alike at all the destinations")
+        declared = owners[0].buffers.get(op.writes)
+        if declared is not None and declared.reused and not parts.written:
+            if op.slot is not None and op.bytes:
+                written = op.slot, op.slot + op.bytes * max(op.amount, 1)
+                _check_within(written, declared, op.writes)
+            elif op.slot is None and written is None and not op.posts:
+                changes["slot"] = 0  # every use is of the same bytes
+        if written is not None:
+            changes["range"] = written
+    if not op.bytes and (op.injects or written is not None):
+        changes["bytes"] = _packet_size(read, written, max(op.amount, 1), op.slot)
+    return replace(op.op, **changes) if changes else op.op
+
+
+def _check_within(span: Range, declared: Buffer, name: str) -> None:
+    if declared.length is not None and span[1] > (size := declared.length * declared.item):
+        raise ValueError(f"bytes [{span[0]}, {span[1]}) are not within the {size} of {name!r}")
+
+
+def _packet_size(read: Range | None, written: Range | None, packets: int, slot: int | None) -> int:
+    sizes = [end - first for first, end in filter(None, (read, written))]
+    if not sizes or slot is not None:
+        return 0
+    if sizes[0] != sizes[-1]:
+        raise ValueError(
+            f"the source has {sizes[0]} bytes and the target {sizes[1]}; state `bytes`"
+        )
+    if sizes[0] % packets:
+        raise ValueError(f"{sizes[0]} bytes do not make {packets} equal packets; state `bytes`")
+    return sizes[0] // packets
+
+
+def _range(owner: Program, name: str, part: tuple[Subscript, ...], step: int) -> Range | None:
+    declared = owner.buffers.get(name)
+    if declared is None or declared.length is None:
+        if part:
+            raise ValueError(
+                f"{name!r} at {owner.name} is indexed, so declare it: array({name!r}, length, ...)"
+            )
+        return None
+    first, length = 0, declared.length
+    for subscript in part:
+        if isinstance(subscript, tuple):
+            low, high = (None if it is None else _at(it, step) for it in subscript)
+            text = f"[{'' if low is None else low}:{'' if high is None else high}]"
+            begin, end = _from_start(low or 0, length), length
+            end = end if high is None else _from_start(high, length)
+        else:
+            item = _at(subscript, step)
+            text, begin = f"[{item}]", _from_start(item, length)
+            end = begin + 1
+        if begin < 0 or end > length or begin >= length:
+            raise ValueError(f"{text} is not within the {length} items of {name!r} at {owner.name}")
+        if begin >= end:
+            raise ValueError(f"{text} of {name!r} at {owner.name} is empty")
+        first, length = first + begin, end - begin
+    return first * declared.item, (first + length) * declared.item
+
+
+def _at(index: Index, step: int) -> int:
+    if not isinstance(index, Number):
+        return index
+    if index.cycle.rise:
+        raise ValueError("an index that grows from step to step leaves its array; use `%`")
+    return index.cycle.at(step)
+
+
+def _from_start(index: int, length: int) -> int:
+    return index + length if index < 0 else index
