@@ -17,29 +17,36 @@ from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table.events import Move
 
 
-def gate_increments(search: Search, counting: Counting, patience: int) -> tuple[Gates, Array]:
-    """The gates that the guess calls for, and the counters that turn out not to be tight. The
+def gate_increments(search: Search, counting: Counting, patience: int) -> tuple[Gates, bool]:
+    """The gates that the guess calls for, and whether some wait turned out not to be tight. The
     search stops at `patience` failures."""
     counters = search.schedule.counters
     gates = Gates(search, counters.first_mark, counters.mark_op, counting.tally, counting.op)
-    possible = np.flatnonzero(counting.gate < gates.marks)
-    gates.attempt(possible, counting.gate[possible], effort=0)
-    rows = counting.uncovered(gates.gate > NO_GATE)
-    rows = rows[counting.decisive[rows]]
+    rows, cuts, _ = counting.cuts()
+    wanted = counting.gate.copy()
+    wanted[rows] = cuts
+    possible = np.flatnonzero(wanted < gates.marks)
+    gates.attempt(possible, wanted[possible], effort=0)
+    rows = rows[counting.decisive[rows] | ~counting.together[counting.counter[rows]]]
+    shown = rows[gates.gate[rows] > NO_GATE]
+    rows, hopeless = rows[~np.isin(counting.source[rows], counting.source[shown])], list[int]()
     while len(rows):  # of an increment's decisive gates, try one at a time
         first = np.diff(counting.source[rows], prepend=-1) != 0
         tried, untried = rows[first], rows[~first]
         has_another = np.isin(counting.source[tried], counting.source[untried])
-        failed, hopeless = [], []
-        for row in search.failures(*gates.queries(tried, counting.gate[tried])):
+        failed = []
+        for row in search.failures(*gates.queries(tried, wanted[tried])):
             failed.append(row)
-            hopeless += [] if has_another[row] else [row]
+            hopeless += [] if has_another[row] else [tried[row]]
             if len(hopeless) == patience:
-                return gates, counting.counter[tried[hopeless]]
+                break
+        if len(hopeless) == patience:
+            break
         shown = np.delete(tried, failed)
-        gates.gate[shown] = counting.gate[shown]
+        gates.gate[shown] = wanted[shown]
         rows = untried[np.isin(counting.source[untried], counting.source[tried[failed]])]
-    return gates, counting.counter[counting.uncovered(gates.gate > NO_GATE)]
+    counting.refute(np.array(hopeless, np.int64), wanted[hopeless])
+    return gates, bool(hopeless)
 
 
 def prove_backlogs(gates: Gates, counting: Counting, holdback: Holdback) -> int:
@@ -66,6 +73,7 @@ def prove_backlogs(gates: Gates, counting: Counting, holdback: Holdback) -> int:
         backlog = credit + gates.issued_before(gates.gate)
         if backlog[mark] > allowed[mark]:
             suspect_pile_up(schedule, mark)
+    gates.search.call_tight(counting.tight_anyway(gates.gate))
     return int(backlog.max(initial=0))
 
 

@@ -50,7 +50,7 @@ def _precedes_exactly(search: Search, holdback: Holdback, event: int, deadline: 
     schedule = search.schedule
     client = schedule.client_at(deadline)
     if event & 3 != POPPED:
-        return deadline >= 0 and holdback.without(event).stuck_at[client] < deadline
+        return deadline >= 0 and holdback.precedes(event, deadline)
     drained = int(search.graph.popped[event >> 2])
     if drained < 0:
         return False

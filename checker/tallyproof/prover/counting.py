@@ -1,14 +1,14 @@
 """Guesses which wait counts which packet, from the order of one run.
 
-The guess is right for a *tight* counter: one whose every increment is caused by some waiter having
-passed the threshold before it. The prover assumes that, and then checks it.
+The guess is right for a *tight* wait: one that has passed before any count beyond its threshold is
+issued. The prover assumes that of every wait that the run allows, and then checks it.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from tallyproof.base.arrays import Array, expand, group_starts, running_totals, sort_order
+from tallyproof.base.arrays import Array, expand, group_starts, offsets, running_totals, sort_order
 from tallyproof.prover.counters import require_small
 from tallyproof.prover.schedule import ARRIVED, DONE, Schedule
 from tallyproof.prover.search_loops import COUNT, TIGHT
@@ -61,35 +61,92 @@ class Counting:
         highest = np.zeros(len(op), np.int64)
         np.maximum.at(highest, self.source, below)
         self.decisive = (below == highest[self.source]) & (self.gate < marks)
-        self.assumed = np.ones(counter_count, np.bool_)  # by counter: taken to be tight
-        self.assumed[counter[highest > count - weight]] = False  # a threshold splits a send
-        self.assumed[self.counter[self.uncovered(self.decisive)]] = False
+        self._first_mark, self._marks = first_mark, marks
+        self._mark_counter = schedule.tallies.counter[counters.mark_tally]
 
-    def uncovered(self, gated: Array) -> Array:
-        """The rows of assumed counters whose increment has no decisive row among the `gated`."""
+        # The waits of a counter with several waiters or a reset are tight together, or not at all.
+        self.together = np.diff(schedule.tallies.first) > 1
+        self.together[ops.counter[ops.resets]] = True
+        self._may_be_tight = np.ones(counter_count, np.bool_)  # in all of its waits
+        self._may_be_tight[counter[highest > count - weight]] = False  # a threshold splits a send
+        self._may_be_tight[self.counter[self._uncovered(self.decisive)]] = False
+        before = first_mark + self.gate % marks
+        opens = self.decisive & (below == (count - weight)[self.source])
+        opens &= (self.gate < 0) | (rank[counters.mark_op[before]] < rank[self.op])
+        self.tight = (self.together & self._may_be_tight)[self._mark_counter]  # by mark: assumed
+        self.tight[before[opens & ~self.together[self.counter]]] = True
+
+        self._pigeonholes()
+        self.tight[self._by_pigeonhole[self._mark_counter]] = False
+
+    def _pigeonholes(self) -> None:
+        """What a wait shows without tightness, on a counter with one sender."""
+        schedule, ops, copy = self.schedule, self.schedule.ops, self.increment >> 1
+        lane = np.where(self.increment & 1, -1, schedule.flat.lane[copy])
+        self._in_order = self._same_throughout(lane) & (lane >= 0)
+        one_sender = self._same_throughout(ops.client[self.op])
+        next_source = np.searchsorted(self.source, self.source, side="right")
+        following = np.minimum(next_source, len(lane) - 1)
+        ends_op = (next_source == len(lane)) | (self.op[following] != self.op)
+        self._issued = one_sender & (ends_op | (self.counter[following] != self.counter))
+        bare = ~(ops.ordered | ops.fence)[self.op] & (ops.read[self.op] < 0)
+        bare &= (schedule.copies.buffer[copy] < 0) & (schedule.copies.flag[copy] < 0)
+        self._by_pigeonhole = np.ones(len(self.together), np.bool_)  # tightness shows no more
+        self._by_pigeonhole[self.counter[~(self._in_order | (one_sender & bare))]] = False
+
+    def cuts(self) -> tuple[Array, Array, Array]:
+        """The rows of counters with a tight wait, with the gate of the last tight mark before each,
+        and the stamp of the first from its own wait on."""
+        counters, tight = self.schedule.counters, np.flatnonzero(self.tight)
+        before = offsets(self.tight)  # by mark: how many tight ones come before it
+        first, marks = self._first_mark, self._marks
+        rows = np.flatnonzero(before[first + marks] > before[first])
+        first, marks = first[rows], marks[rows]
+        rounds, place = np.divmod(self.gate[rows] + 1, marks)
+        low, count = before[first], before[first + marks] - before[first]
+
+        def nearest(step: int) -> tuple[Array, Array]:
+            laps, index = np.divmod(before[first + place] - low + step, count)
+            return rounds + laps, tight[low + index]
+
+        (earlier, gate), (later, wait) = nearest(-1), nearest(0)
+        stamp = later * self.schedule.size + counters.mark_op[wait]
+        return rows, earlier * marks + gate - first, stamp
+
+    def refute(self, rows: Array, gates: Array) -> None:
+        """These rows do not follow their gates."""
+        self.tight[self._first_mark[rows] + gates % self._marks[rows]] = False
+        loose = self.counter[rows]
+        self.tight[np.isin(self._mark_counter, loose[self.together[loose]])] = False
+
+    def _uncovered(self, gated: Array) -> Array:
+        """By row: whether its increment has no decisive row among the `gated`."""
         covered = np.zeros(len(self.source), np.bool_)
         covered[self.source[gated & self.decisive]] = True
-        return np.flatnonzero(~covered[self.source] & self.assumed[self.counter])
+        return np.asarray(~covered[self.source])
+
+    def tight_anyway(self, gates: Array) -> Array:
+        """By counter: whether the gates show all of its waits tight, though nothing assumed it."""
+        tight = self._may_be_tight & self._by_pigeonhole
+        tight[self.counter[self._uncovered(gates == self.gate)]] = False
+        return tight
 
     def base_facts(self) -> BaseFacts:
-        """Edges into waits: for tight counters, and by pigeonhole for those with one sender."""
+        """Edges into waits: into tight ones, and by pigeonhole where a counter has one sender."""
         event = 4 * (self.increment >> 1) + ARRIVED - (self.increment & 1)
-        keep = self.assumed[self.counter]
-        rule = np.where(keep, TIGHT, COUNT).astype(np.int8)
-        if not keep.all():
-            lane = np.where(self.increment & 1, -1, self.schedule.flat.lane[self.increment >> 1])
-            in_order = self._same_throughout(lane) & (lane >= 0)
-            next_source = np.searchsorted(self.source, self.source, side="right")
-            following = np.minimum(next_source, len(keep) - 1)
-            ends_op = (next_source == len(keep)) | (self.op[following] != self.op)
-            ends_op |= self.counter[following] != self.counter
-            issued = self._same_throughout(self.schedule.ops.client[self.op]) & ends_op
-            event = np.where(keep | in_order, event, 4 * self.op + DONE)
-            keep |= in_order | issued
-        return BaseFacts(event[keep], self.wait[keep], rule[keep], self.increment[keep])
+        rows, _, wait = self.cuts()
+        tight = BaseFacts(
+            event[rows], wait, np.full(len(rows), TIGHT, np.int8), self.increment[rows]
+        )
+        counted = self._in_order | self._issued
+        counted[rows[wait == self.wait[rows]]] = False
+        rows = np.flatnonzero(counted)
+        event = np.where(self._in_order[rows], event[rows], 4 * self.op[rows] + DONE)
+        rule = np.full(len(rows), COUNT, np.int8)
+        return tight.joined(BaseFacts(event, self.wait[rows], rule, self.increment[rows]))
 
     def _same_throughout(self, values: Array) -> Array:
         """For each row, whether all rows of its counter have one value."""
-        varies = np.zeros(len(self.assumed), np.bool_)
+        varies = np.zeros(len(self.together), np.bool_)
         varies[self.counter[1:][(np.diff(values) != 0) & (np.diff(self.counter) == 0)]] = True
         return np.asarray(~varies[self.counter])

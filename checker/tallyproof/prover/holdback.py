@@ -1,5 +1,6 @@
 """The exact test: hold one event back, and see how far everything else can get."""
 
+from functools import partial
 from operator import floordiv
 from typing import NamedTuple, NoReturn
 
@@ -31,12 +32,21 @@ class Holdback:
 
     def without(self, event: int) -> Standstill:
         if event not in self._known:
-            self._known[event] = self._run(event)
+            run = run_without(self.search.schedule, event, 0, self.edges)
+            self._known[event] = self._record(event, run)
         return self._known[event]
 
-    def _run(self, event: int) -> Standstill:
+    def precedes(self, event: int, stamp: int) -> bool:
+        """If it does not, the run need not be finished: down a pipeline, that takes many rounds."""
+        if event not in self._known:
+            run = run_without(self.search.schedule, event, 0, self.edges, stamp)
+            if run.has_done(stamp):
+                return False
+            self._known[event] = self._record(event, run)
+        return bool(self._known[event].stuck_at[self.search.schedule.client_at(stamp)] < stamp)
+
+    def _record(self, event: int, run: GreedyRun) -> Standstill:
         schedule = self.search.schedule
-        run = run_without(schedule, event, 0, self.edges)
         stuck_at = run.state.position
         waiting = np.flatnonzero(schedule.active & (stuck_at < run.stop))
         facts = np.full(len(stuck_at), -1, np.int32)
@@ -50,9 +60,10 @@ class Holdback:
 
 
 def run_without(
-    schedule: Schedule, event: int, round_: int = 0, edges: Edges = TESTING
+    schedule: Schedule, event: int, round_: int = 0, edges: Edges = TESTING, goal: int | None = None
 ) -> GreedyRun:
-    """The finished run that lacks one event. Clients that never stop are left at NEVER."""
+    """The run that lacks one event, until it has done `goal` or is finished. Clients that never
+    stop are left at NEVER."""
     ops, run, (index, tag) = schedule.ops, GreedyRun(schedule, edges), divmod(event, 4)
     run.hold(event, round_)
     if tag == DONE and ops.injects[index] and ops.sort[index] != MESSAGE:
@@ -61,7 +72,7 @@ def run_without(
             for counter in (schedule.copies.counter[copy], ops.done[index]):
                 if counter >= 0:
                     run.state.counts[counter] += ops.amount[index] - 1
-    if cycle := run.settle():
+    if cycle := run.settle(None if goal is None else partial(run.has_done, goal)):
         if cycle.growth.any():
             suspect_runaway(*_with_lanes_open(run, cycle))
         run.state.position[cycle.rounds > 0] = NEVER

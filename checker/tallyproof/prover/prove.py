@@ -82,8 +82,7 @@ def _prove(schedule: Schedule, digest: str | None) -> Proof:
     while True:
         schedule.progress("checking that counters are tight")
         gates, loose = gate_increments(search, counting, patience)
-        counting.assumed[loose] = False
-        if refuted := len(loose) > 0 or awaits.drop_unsure(search, holdback, patience):
+        if refuted := loose or awaits.drop_unsure(search, holdback, patience):
             del gates, search, holdback
             (search, holdback), patience = graph(), 8 * patience
         schedule.progress("checking buffers")

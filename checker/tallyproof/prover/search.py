@@ -8,7 +8,17 @@ from tallyproof.base.arrays import Array, group_starts, sort_order
 from tallyproof.prover import search_loops
 from tallyproof.prover.counting import BaseFacts
 from tallyproof.prover.schedule import ARRIVED, DONE, NEVER, Schedule
-from tallyproof.prover.search_loops import CHAIN, MAX_PATH, QUIET, UNPROVED, Facts, Graph, Scratch
+from tallyproof.prover.search_loops import (
+    CHAIN,
+    COUNT,
+    MAX_PATH,
+    QUIET,
+    TIGHT,
+    UNPROVED,
+    Facts,
+    Graph,
+    Scratch,
+)
 
 NEARBY = 150  # the effort, in pairs of clients tried, of a first look
 FAR_BATCH = 16
@@ -72,6 +82,14 @@ class Search:
         facts = self.facts
         target = search_loops.follow(facts, self.schedule.size, facts.target[first], second)
         self.add_facts(facts.event[[first]], np.array([target]), CHAIN, first, second)
+
+    def call_tight(self, counters: Array) -> None:
+        """Give the base facts of the counters in this mask the rule that is quicker to check."""
+        rule, waits = self.facts.rule[: self.base_count], self.facts.target[: self.base_count]
+        counted = np.flatnonzero(rule == COUNT)
+        rule[counted[counters[self.schedule.ops.counter[waits[counted] % self.schedule.size]]]] = (
+            TIGHT
+        )
 
     def _reserve(self, more: int) -> None:
         used = int(self.facts.used[0])
