@@ -35,22 +35,23 @@ def load_unchecked(path: Path, settings: Sequence[str] = ()) -> Table:
 
 def _build_model(path: Path, settings: Sequence[str]) -> Table:
     from tallyproof.model.build import draft_model
+    from tallyproof.model.spans import with_spans
 
     table, reused, needs_run, drift = draft_model(path, settings)
-    if not needs_run:
-        return table
-    from tallyproof.numbering import numbered
-    from tallyproof.numbering.run import ReferenceRun
-
     remarks = remarks_of(table)
     with blaming(path):
-        run = ReferenceRun(runnable_flat(table))
-        if drift is not None:
-            # The table differs from the model after its first round, so it must not get that far.
-            if not run.all_stuck:
-                raise InputError(drift)
-            remarks = remarks._replace(warnings=(*remarks.warnings, drift))
-        table = numbered(run, reused)
+        if needs_run:
+            from tallyproof.numbering import numbered
+            from tallyproof.numbering.run import ReferenceRun
+
+            run = ReferenceRun(runnable_flat(table))
+            if drift is not None:
+                # The table differs from the model after a round, so it must not get that far.
+                if not run.all_stuck:
+                    raise InputError(drift)
+                remarks = remarks._replace(warnings=(*remarks.warnings, drift))
+            table = numbered(run, reused)
+        table = with_spans(table)
     attach_remarks(table, remarks)
     return table
 

@@ -97,7 +97,9 @@ class Check:
                 raise InputError(f"there is no engine {engine!r}")
             if result.verdict == "proved":
                 self.progress("following the collectives' contributions")
-                result = wrong_result(self.table, collectives, self.deadline) or result
+                orders: list[str] = []
+                wrong = wrong_result(self.table, collectives, self.deadline, orders.append)
+                result = wrong or replace(result, warnings=(*result.warnings, *orders))
         except OutOfTime:
             result = out_of_time(self.timeout or 0)
         if result.verdict != "proved":

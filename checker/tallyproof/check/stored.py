@@ -42,7 +42,7 @@ def check_certificate(table: Table, certificate: bytes, timeout: float | None = 
         message = f"the checker verified in Coq accepts the certificate: {SAFE}"
         proved = Result(verdict="proved", message=message, evidence=("coq",))
         try:  # a certificate says nothing of what the collectives deliver
-            result = wrong_result(table, collectives, deadline) or proved
+            result = wrong_result(table, collectives, deadline, warnings.append) or proved
         except OutOfTime:
             result = out_of_time(timeout or 0)
     return replace(result, digest=actual, warnings=tuple(warnings))

@@ -47,8 +47,12 @@ class Parts(NamedTuple):
     written: tuple[Subscript, ...] = ()
 
     def numbers(self) -> list[Number]:
-        ends = (it if isinstance(it, tuple) else (it,) for it in (*self.read, *self.written))
-        return [end for pair in ends for end in pair if isinstance(end, Number)]
+        return [
+            end
+            for it in self.read + self.written
+            for end in (it if type(it) is tuple else (it,))
+            if isinstance(end, Number)
+        ]
 
 
 def with_ranges(op: Effects, parts: Parts, programs: dict[str, Program], step: int) -> Op:

@@ -1,12 +1,14 @@
 """The operations that a protocol gives a client."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from operator import index
 from sys import intern
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from tallyproof.base.limits import MAX_COUNT
 from tallyproof.model.arrays import Parts, declare_buffer
+from tallyproof.model.config import choices
 from tallyproof.model.numbers import Number, number
 from tallyproof.model.places import Outputs, Place, Places, Ref, Subscript
 from tallyproof.model.program import DerivedWait, Fence, Program, truth, whole
@@ -27,7 +29,8 @@ from tallyproof.table import (
     Wait,
     Write,
 )
-from tallyproof.table.schema import Element, Membership
+from tallyproof.table.origins import mark
+from tallyproof.table.schema import CollectiveKind, Element, Membership
 
 if TYPE_CHECKING:
     from tallyproof.model.node import Node
@@ -328,22 +331,66 @@ class Client:
         self,
         collective: str,
         *,
-        input: str | None = None,
-        output: str | None = None,
+        input: Place | None = None,
+        output: Place | None = None,
         expects: "Iterable[Client] | None" = None,
         personalised: bool = False,
+        kind: CollectiveKind | None = None,
     ) -> None:
         """Have `check` see that `output` gets the `input` of each member in `expects` just once."""
         membership = Membership(
             name=collective,
             steps=(),
-            input=input,
-            output=output,
+            input=None if input is None else self._whole(input),
+            output=None if output is None else self._whole(output),
+            kind=kind and _known(kind),
             expects=None if expects is None else tuple(c.name for c in dict.fromkeys(expects)),
             personalised=truth("personalised", personalised),
             line=self._line(),
         )
         self.program.join(membership)
+
+    def collective(
+        self,
+        name: str,
+        kind: CollectiveKind,
+        *,
+        input: Place | None = None,
+        output: Place | None = None,
+    ) -> AbstractContextManager[None]:
+        """A block that reads `input` as it begins and `output` as it ends. `check` sees that what
+        happens between is a collective of that kind."""
+        line = mark(self._line(), len(self.program.collectives))
+        names = [None if it is None else self._own(it) for it in (input, output)]
+        if isinstance(output, Ref) and output.lag:
+            raise ValueError(
+                "a collective's output is of this step, so it has no `ago` or `latest`"
+            )
+        self.program.join(
+            Membership(
+                name=name, steps=(), input=names[0], output=names[1], kind=_known(kind), line=line
+            )
+        )
+        return self._between_reads(input, output, line)
+
+    @contextmanager
+    def _between_reads(self, first: Place | None, last: Place | None, line: str) -> Iterator[None]:
+        self._use(() if first is None else first, line)
+        yield
+        self._use(() if last is None else last, line)
+
+    def _own(self, place: Place) -> str:
+        _, name, at, _, _ = self._locate(place)
+        if at is not None:
+            raise ValueError(f"{name!r} is a buffer of {at}, which has to take part itself")
+        return name
+
+    def _whole(self, place: Place) -> str:
+        if isinstance(place, Ref) and (place.part or place.lag):
+            raise ValueError(
+                "for a part of a buffer or an earlier step, use `with collective(...)`"
+            )
+        return self._own(place)
 
     def _add(
         self, op: Op, read: Part = (), written: Part = (), value: Number | int | None = None
@@ -405,6 +452,12 @@ class Client:
 
 def _each(places: Places) -> Iterable[Place]:
     return (places,) if isinstance(places, str | Ref) else places
+
+
+def _known(kind: CollectiveKind) -> CollectiveKind:
+    if kind not in (kinds := get_args(CollectiveKind)):
+        raise ValueError(f"there is no kind of collective {kind!r}; {choices(str(kind), kinds)}")
+    return kind
 
 
 def _refuse_ago(name: str, lag: int) -> None:

@@ -2,17 +2,21 @@
 
 Each takes this node's client `me`, a `name` for its buffers and counters, and the buffer `value`
 that `me` has written in this step. It returns the buffer that gets the result, and declares what
-that has to hold. None protects its buffers from its own next use: alternate between `banks`, or
-rely on other dataflow, and `check` says whether that is enough.
+that has to hold. Only those that work in place protect their buffers from their own next use. For
+the others, alternate between `banks` or rely on other dataflow; `check` says if that is enough.
 """
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import product
+from contextlib import contextmanager
+from itertools import pairwise, product
 
 from tallyproof.model.client import Client
 from tallyproof.model.model import ModelError, check_size
 from tallyproof.model.node import Node
+from tallyproof.model.places import Ref
+
+Route = tuple[Ref, Ref]  # a part of an array, and the same part at a peer
 
 
 def banks(node: Node, count: int, interval: int = 1) -> Iterator[str]:
@@ -64,6 +68,67 @@ def tree_all_reduce(me: Client, name: str, value: str, bytes: int, fan_out: int 
     total = _pass_down(me, f"{name}.down", partial, bytes, fan_out)
     me.takes_part(name, input=value, output=total)
     return total
+
+
+def ring_all_reduce(me: Client, name: str, array: str) -> str:
+    """In place. A chunk for each rank goes round the ring twice: added to, and then copied."""
+    rank, size = me.node.rank, me.node.torus.size
+    check_size(operations=4 * size * size)
+    left, right = (me.node.nodes[(rank + way) % size][me.program.role] for way in (-1, 1))
+    routes = [_route(me, right, array, *ends) for ends in pairwise(_cuts(me, array, size))]
+    with _in_place(me, name, array):
+        if size > 1:
+            _get_ready(me, f"{name}.ready", left)
+        for stage in range(2 * (size - 1)):
+            counter = f"{name}.{stage}"
+            _put(me, name, routes[(rank - stage) % size], counter, stage < size - 1)
+            me.wait(counter, 1)
+    return array
+
+
+def halving_all_reduce(me: Client, name: str, array: str) -> str:
+    """In place. Partners each sum one half of what they have, and later exchange the halves."""
+    node, size = me.node, me.node.torus.size
+    if size.bit_count() != 1:
+        raise ModelError(f"recursive halving needs a power of two of nodes, not {node.torus}")
+    cuts, widths = _cuts(me, array, size), [1 << k for k in range(size.bit_length() - 1)]
+
+    def share(partner: Client, rank: int, width: int) -> Route:
+        return _route(me, partner, array, *cuts[rank - rank % width :: width][:2])
+
+    with _in_place(me, name, array):
+        for width in reversed(widths):
+            partner, counter = node.nodes[node.rank ^ width][me.program.role], f"{name}.sum{width}"
+            _get_ready(me, f"{name}.ready{width}", partner)  # so additions land in one order
+            _put(me, name, share(partner, partner.node.rank, width), counter, True)
+            me.wait(counter, 1)
+        for width in widths:
+            partner, counter = node.nodes[node.rank ^ width][me.program.role], f"{name}.copy{width}"
+            _put(me, name, share(partner, node.rank, width), counter, False)
+            me.wait(counter, 1)
+    return array
+
+
+def pipeline_all_reduce(me: Client, name: str, array: str, chunks: int) -> str:
+    """In place. Chunks follow one another up the line of ranks, being added to, and down again."""
+    rank, nodes, cuts = me.node.rank, me.node.nodes, _cuts(me, array, chunks)
+    check_size(operations=4 * len(nodes) * chunks)
+    below, above = _others(me, nodes[:rank][-1:]), _others(me, nodes[rank + 1 :][:1])
+    with _in_place(me, name, array):
+        me.send(below, counter=f"{name}.ready")
+        if above:
+            me.wait(f"{name}.ready", 1)
+        for chunk in range(chunks):
+            up, down, part = f"{name}.up{chunk}", f"{name}.down{chunk}", cuts[chunk : chunk + 2]
+            if below:
+                me.wait(up, 1)
+            for peer in above or below:  # the last rank turns a chunk round at once
+                _put(me, name, _route(me, peer, array, *part), up if above else down, bool(above))
+        for chunk in range(chunks) if above else ():
+            me.wait(down := f"{name}.down{chunk}", 1)
+            for peer in below:
+                _put(me, name, _route(me, peer, array, *cuts[chunk : chunk + 2]), down, False)
+    return array
 
 
 def barrier(me: Client, name: str) -> None:
@@ -169,6 +234,39 @@ def staged_halo_return(me: Client, name: str, value: str, bytes: int) -> str:
     senders = [me, *_others(me, me.node.neighbours())]
     me.takes_part(name, input=value, output=result, expects=senders, personalised=True)
     return result
+
+
+def _cuts(me: Client, array: str, chunks: int) -> list[int]:
+    """The ends of nearly equal chunks, in items."""
+    declared = me.program.buffers.get(array)
+    if declared is None or declared.length is None:
+        raise ValueError(f"{array!r} has to be the name of an array that {me.name} has declared")
+    if not 1 <= chunks <= declared.length:
+        raise ValueError(f"the {declared.length} items of {array!r} do not make {chunks} chunks")
+    return [declared.length * chunk // chunks for chunk in range(chunks + 1)]
+
+
+@contextmanager
+def _in_place(me: Client, name: str, array: str) -> Iterator[None]:
+    """An all-reduce, after which nothing is still to be fetched from the array."""
+    with me.collective(name, "all-reduce", input=array, output=array):
+        yield
+        if me.node.torus.size > 1:
+            me.wait(f"{name}.fetched")
+
+
+def _get_ready(me: Client, counter: str, writer: Client) -> None:
+    """Let `writer` write here, and wait for the like."""
+    me.send(writer, counter=counter)
+    me.wait(counter, 1)
+
+
+def _route(me: Client, peer: Client, array: str, first: int, end: int) -> Route:
+    return me[array][first:end], peer[array][first:end]
+
+
+def _put(me: Client, name: str, route: Route, counter: str, add: bool) -> None:
+    me.send(route[1], source=route[0], counter=counter, accumulate=add, done=f"{name}.fetched")
 
 
 def _others(me: Client, nodes: Iterable[Node]) -> list[Client]:

@@ -119,6 +119,7 @@ class Program:
     @property
     def needs_format_2(self) -> bool:
         declared = any(it.reused or it.constant for it in self.buffers.values())
+        declared |= any(member.kind for _, member in self.collectives)
         return declared or self.orders or self.fences or bool(self.flags or self.limits)
 
     def add_derived(self, wait: DerivedWait) -> None:

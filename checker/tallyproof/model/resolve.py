@@ -13,7 +13,7 @@ from tallyproof.model.config import choices
 from tallyproof.model.model import ModelError
 from tallyproof.model.numbers import Number
 from tallyproof.model.program import Fence, Pending, Program, Statement
-from tallyproof.table import Op, Send
+from tallyproof.table import Op, Send, Wait
 from tallyproof.table.effects import Place, effects
 from tallyproof.table.origins import origin_of
 from tallyproof.table.schema import Flag
@@ -38,8 +38,9 @@ class Resolver:
         self.period = period
         for program in programs:
             for pending in program.pending:
-                with _blaming(pending.op.line):
-                    self._lengthen(*(len(it.cycle.values) for it in _numbers(pending)))
+                for number in _numbers(pending):
+                    with _blaming(pending.op.line):
+                        self._lengthen(len(number.cycle.values))
         self._rises: dict[Place, _Rise] = {}
         # Why a flag has no one stride. Then only the first round of the table is the model's.
         self.drift: str | None = None
@@ -106,8 +107,10 @@ class Resolver:
         ops: dict[tuple[int, ...], Op | Fence] = {}
 
         def resolved(statement: Statement, step: int) -> Op | Fence:
+            if type(statement) is Wait:
+                return statement
             numbers = _numbers(statement) if type(statement) is Pending else ()
-            key = id(statement), *(it.cycle.at(step) for it in numbers)
+            key = id(statement), *[it.cycle.at(step) for it in numbers]
             if key not in ops:
                 ops[key] = self._resolved(statement, program.name, step)
             return ops[key]

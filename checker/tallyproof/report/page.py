@@ -37,7 +37,7 @@ KINDS = {
     "lost-count": "a counter is reset while it holds counts that nobody waited for",
     "counter-overflow": "a counter overflows",
     "deadlock": "a client is stuck for ever",
-    "wrong-result": "a contribution misses a node, or reaches it twice",
+    "wrong-result": "a contribution misses a node, reaches it twice, or lands in the wrong place",
 }
 
 

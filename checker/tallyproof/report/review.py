@@ -12,6 +12,7 @@ from tallyproof.changes import flips
 from tallyproof.changes.trials import Choice, Planned, Trials
 from tallyproof.check import SEARCHABLE_OPS, check
 from tallyproof.load import load
+from tallyproof.prover.contributions.arrivals import UnorderedSum, unordered_sums
 from tallyproof.report.dataflow import Flow, dataflow
 from tallyproof.report.inventory import Inventory, take_inventory
 from tallyproof.report.requirements import Features, Requirement, requirements
@@ -84,6 +85,7 @@ class Review(msgspec.Struct, frozen=True, kw_only=True):
     dataflow: list[Flow]
     sizing: Sizing
     timing: Estimate | None
+    unordered_sums: list[UnorderedSum] | None = None
 
 
 def build_review(
@@ -126,9 +128,10 @@ def build_review(
         "finding the least width": lambda: least_width(trials, result, uses),
         "finding the least depth": lambda: least_depth(trials, result, uses),
         "explaining buffers": lambda: explain_reuse(table) if result.verdict == "proved" else None,
+        "ordering sums": lambda: unordered_sums(table) if result.verdict == "proved" else None,
     }
     jobs |= {f"flip {n}: {change}": job for n, (_, change, job) in enumerate(planned, 1)}
-    width, depth, reuse, *outcomes = run(jobs).values()
+    width, depth, reuse, sums, *outcomes = run(jobs).values()
     for (flipped, _, _), outcome in zip(planned, outcomes, strict=True):
         flipped.append(outcome)
     by_id = {requirement.id: requirement for requirement in listed}
@@ -159,6 +162,7 @@ def build_review(
             links=timings.links,
         ),
         timing=timings.estimate,
+        unordered_sums=sums,
     )
     return review, timings
 

@@ -20,6 +20,8 @@ class Origin(NamedTuple):
 
 
 _ORIGINS: dict[int, Origin] = {}
+_MARKS: dict[tuple[int, int], str] = {}
+_MARKED: set[int] = set()
 
 
 @cache  # which also keeps each string, and so its identity, for good
@@ -28,6 +30,19 @@ def line_for(file: str, number: int, origin: Origin) -> str:
     line = f"{file}:{number}"
     _ORIGINS[id(line)] = origin
     return line
+
+
+def mark(line: str, number: int) -> str:
+    """A `line` like this one, by whose identity some operations can be found again."""
+    if (id(line), number) not in _MARKS:
+        _MARKS[id(line), number] = copy = line[:1] + line[1:]
+        _ORIGINS[id(copy)] = origin_of(line)
+        _MARKED.add(id(copy))
+    return _MARKS[id(line), number]
+
+
+def is_mark(line: str | None) -> bool:
+    return id(line) in _MARKED
 
 
 def is_from_model(line: str | None) -> bool:

@@ -5,10 +5,20 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from tallyproof.table.ops import Natural, Op, Positive, Value
+from tallyproof.table.ops import Natural, Op, Positive, Range, Value
 
 T = TypeVar("T")
 Element = Literal["int32", "int64", "float32", "float64"]
+CollectiveKind = Literal[
+    "all-reduce",
+    "reduce",
+    "broadcast",
+    "all-gather",
+    "gather",
+    "reduce-scatter",
+    "scatter",
+    "all-to-all",
+]
 
 
 class Record(
@@ -27,6 +37,14 @@ class Membership(Record, frozen=True, kw_only=True):
     expects: tuple[str, ...] | None = None  # whose contributions; by default everyone's
     personalised: bool = False  # a contribution has a separate part for each member
     line: str | None = None
+    # From format 2.
+    kind: CollectiveKind | None = None  # says what each byte of the result has to hold
+    rank: Natural | None = None  # by default the members count up in the table's order
+    input_range: Range | None = None
+    output_range: Range | None = None
+    input_version: Natural | None = None  # by default the step's first write
+    input_lag: Natural | None = None  # the input is that of so many steps before
+    output_version: Natural | None = None  # by default its last
 
 
 class Flag(Record, frozen=True, kw_only=True):

@@ -43,13 +43,13 @@ class Outcome(NamedTuple):
 
 
 def recheck(table: Table, certificate: bytes, timeout: float | None = None) -> Outcome:
-    """`run_checker`, but a table whose collectives deliver a wrong result is refused."""
+    """`run_checker`, but a table whose collectives are not shown to be right is refused."""
     checked_flat(table)
     deadline, collectives = Deadline(timeout), find_collectives(table)
     outcome = run_checker(table, certificate, timeout)
     try:
         if outcome.status == "accepted" and (wrong := wrong_result(table, collectives, deadline)):
-            return Outcome("refused", f"{wrong.kind}: {wrong.message}")
+            return Outcome("refused", f"{wrong.kind or wrong.verdict}: {wrong.message}")
     except OutOfTime:
         return Outcome("timeout", f"the collectives were not followed within {timeout:g} s")
     return outcome
