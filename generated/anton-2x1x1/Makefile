@@ -15,8 +15,8 @@ PROGRAMS = serial
 FLAGS = -std=c11 -Iruntime $(CPPFLAGS) $(CFLAGS)
 LINK = $(FLAGS) $(LDFLAGS) -o $@ $(filter %.c %.o,$^) $(LDLIBS) -lm
 HEADERS = $(wildcard runtime/*.h kernel/*.h kernel/*.inc)
-CORE = $(addprefix runtime/,main.c clients.c hooks.c buffers.c sums.c counters.c ports.c \
-                            stalls.c trace.c support.c)
+CORE = $(addprefix runtime/,main.c clients.c hooks.c buffers.c labels.c constants.c sums.c \
+                            counters.c flags.c ports.c stalls.c trace.c support.c)
 COMMON = $(CORE) $(KERNEL) build/schedule.o $(HEADERS) build/kernel
 
 schedule: $(COMMON) runtime/simulator.c runtime/one_process.c

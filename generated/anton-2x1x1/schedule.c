@@ -35,24 +35,24 @@ tp_hook tp_hook_interpolate;
 tp_hook tp_hook_plate_forces;
 tp_hook tp_hook_share_tower;
 
-/* name, in JSON, role, node, unit, island, steps, FIFO, bytes of outputs, rank */
+/* name, JSON, role, node, unit, island, steps, FIFO, outputs, rank, buffers, receipts */
 static const tp_client clients[] = {
-    {"slice0@0,0,0", "\"slice0@0,0,0\"", "slice0", 0, 0, 0, 1, 4, 0, 0}, /* 0 */
-    {"slice1@0,0,0", "\"slice1@0,0,0\"", "slice1", 0, 1, 0, 9, 0, 0, 0}, /* 1 */
-    {"slice2@0,0,0", "\"slice2@0,0,0\"", "slice2", 0, 2, 0, 17, 0, 0, 0}, /* 2 */
-    {"slice3@0,0,0", "\"slice3@0,0,0\"", "slice3", 0, 3, 0, 25, 0, 0, 0}, /* 3 */
-    {"htis@0,0,0", "\"htis@0,0,0\"", "htis", 0, 4, 0, 33, 0, 0, 1}, /* 4 */
-    {"accum0@0,0,0", "\"accum0@0,0,0\"", "accum0", 0, 5, 0, 0, 0, 0, 0}, /* 5 */
-    {"accum1@0,0,0", "\"accum1@0,0,0\"", "accum1", 0, 6, 0, 0, 0, 0, 0}, /* 6 */
-    {"htis.0@0,0,0", "\"htis.0@0,0,0\"", "htis.0", 0, 4, 0, 41, 0, 0, 0}, /* 7 */
-    {"slice0@1,0,0", "\"slice0@1,0,0\"", "slice0", 1, 7, 1, 49, 4, 0, 0}, /* 8 */
-    {"slice1@1,0,0", "\"slice1@1,0,0\"", "slice1", 1, 8, 1, 57, 0, 0, 0}, /* 9 */
-    {"slice2@1,0,0", "\"slice2@1,0,0\"", "slice2", 1, 9, 1, 65, 0, 0, 0}, /* 10 */
-    {"slice3@1,0,0", "\"slice3@1,0,0\"", "slice3", 1, 10, 1, 73, 0, 0, 0}, /* 11 */
-    {"htis@1,0,0", "\"htis@1,0,0\"", "htis", 1, 11, 1, 81, 0, 0, 1}, /* 12 */
-    {"accum0@1,0,0", "\"accum0@1,0,0\"", "accum0", 1, 12, 1, 0, 0, 0, 0}, /* 13 */
-    {"accum1@1,0,0", "\"accum1@1,0,0\"", "accum1", 1, 13, 1, 0, 0, 0, 0}, /* 14 */
-    {"htis.0@1,0,0", "\"htis.0@1,0,0\"", "htis.0", 1, 11, 1, 89, 0, 0, 0}, /* 15 */
+    {"slice0@0,0,0", "\"slice0@0,0,0\"", "slice0", 0, 0, 0, 1, 4, 0, 0, {1, 3}, 0}, /* 0 */
+    {"slice1@0,0,0", "\"slice1@0,0,0\"", "slice1", 0, 1, 0, 9, 0, 0, 0, {4, 7}, 0}, /* 1 */
+    {"slice2@0,0,0", "\"slice2@0,0,0\"", "slice2", 0, 2, 0, 17, 0, 0, 0, {11, 2}, 0}, /* 2 */
+    {"slice3@0,0,0", "\"slice3@0,0,0\"", "slice3", 0, 3, 0, 25, 0, 0, 0, {13, 2}, 0}, /* 3 */
+    {"htis@0,0,0", "\"htis@0,0,0\"", "htis", 0, 4, 0, 33, 0, 0, 1, {15, 4}, 0}, /* 4 */
+    {"accum0@0,0,0", "\"accum0@0,0,0\"", "accum0", 0, 5, 0, 0, 0, 0, 0, {19, 1}, 0}, /* 5 */
+    {"accum1@0,0,0", "\"accum1@0,0,0\"", "accum1", 0, 6, 0, 0, 0, 0, 0, {20, 1}, 0}, /* 6 */
+    {"htis.0@0,0,0", "\"htis.0@0,0,0\"", "htis.0", 0, 4, 0, 41, 0, 0, 0, {21, 0}, 0}, /* 7 */
+    {"slice0@1,0,0", "\"slice0@1,0,0\"", "slice0", 1, 7, 1, 49, 4, 0, 0, {21, 3}, 0}, /* 8 */
+    {"slice1@1,0,0", "\"slice1@1,0,0\"", "slice1", 1, 8, 1, 57, 0, 0, 0, {24, 7}, 0}, /* 9 */
+    {"slice2@1,0,0", "\"slice2@1,0,0\"", "slice2", 1, 9, 1, 65, 0, 0, 0, {31, 2}, 0}, /* 10 */
+    {"slice3@1,0,0", "\"slice3@1,0,0\"", "slice3", 1, 10, 1, 73, 0, 0, 0, {33, 2}, 0}, /* 11 */
+    {"htis@1,0,0", "\"htis@1,0,0\"", "htis", 1, 11, 1, 81, 0, 0, 1, {35, 4}, 0}, /* 12 */
+    {"accum0@1,0,0", "\"accum0@1,0,0\"", "accum0", 1, 12, 1, 0, 0, 0, 0, {39, 1}, 0}, /* 13 */
+    {"accum1@1,0,0", "\"accum1@1,0,0\"", "accum1", 1, 13, 1, 0, 0, 0, 0, {40, 1}, 0}, /* 14 */
+    {"htis.0@1,0,0", "\"htis.0@1,0,0\"", "htis.0", 1, 11, 1, 89, 0, 0, 0, {41, 0}, 0}, /* 15 */
 };
 
 /* bytes of memory, members */
@@ -131,411 +131,475 @@ static const uint32_t program[] = {
     /* 103: htis@0,0,0, step 1, 3, 5, 7 */
     76, 77, 78, 85, 86, 87, 79, 80, 81, 82, 83, 88, 89, 90, 84,
     /* 118: htis.0@0,0,0, step 0, 1, 2, 3, 4, 5, 6, 7 */
-    91, 92, 93, 94, 95, 96, 97, 98, 99,
+    91, 77, 78, 92, 93, 94, 95, 96, 97,
     /* 127: slice0@1,0,0, step 0 */
-    100, 101, 102, 103, 104, 105, 106, 8, 107, 108, 109, 12, 110, 111,
+    98, 99, 100, 101, 102, 103, 104, 8, 105, 106, 107, 12, 108, 109,
     /* 141: slice0@1,0,0, step 1, 3, 5, 7 */
-    100, 101, 102, 103, 104, 105, 106, 15, 112, 113, 114, 115, 116, 117, 118, 119,
+    98, 99, 100, 101, 102, 103, 104, 15, 110, 111, 112, 113, 114, 115, 116, 117,
     /* 157: slice0@1,0,0, step 2, 4, 6 */
-    100, 101, 102, 103, 104, 105, 106,
+    98, 99, 100, 101, 102, 103, 104,
     /* 164: slice1@1,0,0, step 0, 2, 4, 6 */
     /* 164: slice1@1,0,0, step 1, 3, 5, 7 */
-    120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135,
-    136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151,
-    152, 153, 154,
+    118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133,
+    134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149,
+    150, 151, 152,
     /* 199: slice2@1,0,0, step 0, 2, 4, 6 */
     /* 199: slice2@1,0,0, step 1, 3, 5, 7 */
-    155, 156, 157, 62, 63, 158, 159, 160, 161, 162,
+    153, 154, 155, 62, 63, 156, 157, 158, 159, 160,
     /* 209: slice3@1,0,0, step 0, 2, 4, 6 */
-    163, 164, 165, 166, 167,
+    161, 162, 163, 72, 73,
     /* 214: slice3@1,0,0, step 1, 3, 5, 7 */
-    163, 164, 165, 166, 167, 168, 169,
+    161, 162, 163, 72, 73, 164, 165,
     /* 221: htis@1,0,0, step 0, 2, 4, 6 */
-    170, 171, 172, 173, 80, 174, 175, 176, 177,
+    166, 167, 168, 169, 80, 170, 171, 172, 173,
     /* 230: htis@1,0,0, step 1, 3, 5, 7 */
-    170, 171, 172, 85, 178, 179, 173, 80, 174, 175, 176, 180, 181, 182, 177,
+    166, 167, 168, 85, 86, 87, 169, 80, 170, 171, 172, 174, 175, 176, 173,
     /* 245: htis.0@1,0,0, step 0, 1, 2, 3, 4, 5, 6, 7 */
-    183, 184, 185, 186, 187, 188, 189, 190, 191,
+    177, 167, 168, 178, 179, 180, 181, 182, 183,
 };
 
 /* Each different operation */
 static const tp_op ops[] = {
     {0},
-    {.kind = TP_SEND, .flags = TP_POLLS, .links = {1, 2}, .count = 1, .bytes = 192, .line = 1, .call = 1}, /* 1: position[0,0,0] */
-    {.kind = TP_SEND, .flags = TP_POLLS, .links = {3, 1}, .count = 6, .bytes = 20, .line = 2, .call = 2}, /* 2: bond_position.0 */
-    {.kind = TP_SEND, .flags = TP_POLLS, .links = {4, 1}, .count = 6, .bytes = 20, .line = 2, .call = 3}, /* 3: bond_position.0 */
-    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 14, .tally = 19, .line = 3}, /* 4: force */
-    {.kind = TP_READ, .buffer = 19, .line = 4}, /* 5: force */
-    {.kind = TP_COMPUTE, .line = 4, .call = 4}, /* 6: integrate */
-    {.kind = TP_CLEAR, .buffer = 19, .line = 5}, /* 7: force */
-    {.kind = TP_COMPUTE, .line = 6, .call = 5}, /* 8: find_leavers */
-    {.kind = TP_POST, .flags = TP_ORDERED | TP_POLLS, .links = {5, 1}, .count = 3, .bytes = 28, .line = 7, .call = 6}, /* 9: arrivals */
-    {.kind = TP_SEND, .flags = TP_ORDERED | TP_POLLS, .links = {6, 1}, .count = 1, .line = 8}, /* 10: migrated */
-    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 1, .line = 9}, /* 11: migrated */
-    {.kind = TP_DRAIN, .flags = TP_POLLS, .line = 10}, /* 12 */
-    {.kind = TP_READ, .buffer = 1, .line = 11}, /* 13: arrivals */
-    {.kind = TP_COMPUTE, .line = 11, .call = 7}, /* 14: immigrate */
-    {.kind = TP_COMPUTE, .line = 12, .call = 8}, /* 15: kinetic_energy */
-    {.kind = TP_SEND, .flags = TP_POLLS, .links = {7, 1}, .count = 1, .bytes = 32, .line = 13, .call = 9}, /* 16: reduce.0 */
-    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 2, .line = 14}, /* 17: reduce.0 */
-    {.kind = TP_READ, .buffer = 2, .line = 15}, /* 18: reduce.0 */
-    {.kind = TP_COMPUTE, .line = 15, .call = 10}, /* 19: reduce_add */
-    {.kind = TP_SEND, .flags = TP_POLLS, .links = {8, 1}, .count = 1, .bytes = 32, .line = 13, .call = 9}, /* 20: reduce.1 */
-    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 3, .line = 16}, /* 21: sum */
-    {.kind = TP_READ, .buffer = 3, .line = 17}, /* 22: sum */
-    {.kind = TP_COMPUTE, .line = 17, .call = 11}, /* 23: thermostat */
-    {.kind = TP_WAIT, .count = 2, .tally = 20, .line = 18}, /* 24: charge */
-    {.kind = TP_READ, .buffer = 20, .line = 19}, /* 25: charge */
-    {.kind = TP_COMPUTE, .line = 19, .call = 12}, /* 26: fft_load */
-    {.kind = TP_CLEAR, .buffer = 20, .line = 20}, /* 27: charge */
-    {.kind = TP_SEND, .links = {9, 1}, .count = 2, .bytes = 8, .line = 21, .call = 13}, /* 28: fft_x */
-    {.kind = TP_SEND, .links = {10, 1}, .count = 2, .bytes = 8, .line = 21, .call = 14}, /* 29: fft_x */
-    {.kind = TP_WAIT, .count = 4, .tally = 7, .line = 22}, /* 30: fft_x */
-    {.kind = TP_READ, .buffer = 7, .line = 23}, /* 31: fft_x */
-    {.kind = TP_COMPUTE, .line = 23, .call = 15}, /* 32: fft_lines */
-    {.kind = TP_SEND, .links = {11, 1}, .count = 2, .bytes = 8, .line = 21, .call = 16}, /* 33: fft_y */
-    {.kind = TP_SEND, .links = {12, 1}, .count = 2, .bytes = 8, .line = 21, .call = 17}, /* 34: fft_y */
-    {.kind = TP_WAIT, .count = 4, .tally = 8, .line = 22}, /* 35: fft_y */
-    {.kind = TP_READ, .buffer = 8, .line = 23}, /* 36: fft_y */
-    {.kind = TP_COMPUTE, .line = 23, .call = 18}, /* 37: fft_lines */
-    {.kind = TP_SEND, .links = {13, 1}, .count = 4, .bytes = 8, .line = 21, .call = 19}, /* 38: fft_z */
-    {.kind = TP_WAIT, .count = 4, .tally = 5, .line = 22}, /* 39: fft_inverse_y */
-    {.kind = TP_READ, .buffer = 5, .line = 23}, /* 40: fft_inverse_y */
-    {.kind = TP_COMPUTE, .line = 23, .call = 20}, /* 41: fft_lines */
-    {.kind = TP_SEND, .links = {14, 1}, .count = 2, .bytes = 8, .line = 21, .call = 13}, /* 42: fft_inverse_x */
-    {.kind = TP_SEND, .links = {15, 1}, .count = 2, .bytes = 8, .line = 21, .call = 14}, /* 43: fft_inverse_x */
-    {.kind = TP_WAIT, .count = 4, .tally = 4, .line = 22}, /* 44: fft_inverse_x */
-    {.kind = TP_READ, .buffer = 4, .line = 23}, /* 45: fft_inverse_x */
-    {.kind = TP_COMPUTE, .line = 23, .call = 21}, /* 46: fft_lines */
-    {.kind = TP_SEND, .links = {16, 1}, .count = 2, .bytes = 8, .line = 21, .call = 22}, /* 47: fft_result */
-    {.kind = TP_SEND, .links = {17, 1}, .count = 2, .bytes = 8, .line = 21, .call = 23}, /* 48: fft_result */
-    {.kind = TP_WAIT, .count = 4, .tally = 6, .line = 24}, /* 49: fft_result */
-    {.kind = TP_READ, .buffer = 6, .line = 25}, /* 50: fft_result */
-    {.kind = TP_COMPUTE, .line = 25, .call = 24}, /* 51: fft_store */
-    {.kind = TP_SEND, .links = {18, 2}, .count = 1, .bytes = 16, .line = 26, .call = 25}, /* 52: potential */
-    {.kind = TP_WAIT, .count = 1, .tally = 9, .line = 14}, /* 53: reduce.1 */
-    {.kind = TP_READ, .buffer = 9, .line = 15}, /* 54: reduce.1 */
-    {.kind = TP_COMPUTE, .line = 15, .call = 26}, /* 55: reduce_add */
-    {.kind = TP_SEND, .links = {20, 1}, .count = 1, .bytes = 32, .line = 13, .call = 9}, /* 56: reduce.2 */
-    {.kind = TP_WAIT, .count = 1, .tally = 10, .line = 16}, /* 57: sum */
-    {.kind = TP_READ, .buffer = 10, .line = 27}, /* 58: sum */
-    {.kind = TP_WAIT, .count = 4, .tally = 11, .line = 22}, /* 59: fft_z */
-    {.kind = TP_READ, .buffer = 11, .line = 23}, /* 60: fft_z */
-    {.kind = TP_COMPUTE, .line = 23, .call = 27}, /* 61: fft_lines */
-    {.kind = TP_COMPUTE, .line = 28, .call = 28}, /* 62: fft_multiply */
-    {.kind = TP_COMPUTE, .line = 29, .call = 29}, /* 63: fft_lines */
-    {.kind = TP_SEND, .links = {21, 1}, .count = 4, .bytes = 8, .line = 21, .call = 16}, /* 64: fft_inverse_y */
-    {.kind = TP_WAIT, .count = 1, .tally = 12, .line = 14}, /* 65: reduce.2 */
-    {.kind = TP_READ, .buffer = 12, .line = 15}, /* 66: reduce.2 */
-    {.kind = TP_COMPUTE, .line = 15, .call = 30}, /* 67: reduce_add */
-    {.kind = TP_SEND, .links = {22, 3}, .count = 1, .bytes = 32, .line = 30, .call = 9}, /* 68: sum */
-    {.kind = TP_WAIT, .count = 12, .tally = 13, .line = 31}, /* 69: bond_position.0 */
-    {.kind = TP_READ, .buffer = 13, .line = 32}, /* 70: bond_position.0 */
-    {.kind = TP_COMPUTE, .line = 32, .call = 31}, /* 71: bonds */
-    {.kind = TP_SEND, .flags = TP_ADDS, .links = {25, 1}, .count = 6, .bytes = 12, .line = 33, .call = 32}, /* 72: force */
-    {.kind = TP_SEND, .flags = TP_ADDS, .links = {26, 1}, .count = 6, .bytes = 12, .line = 33, .call = 33}, /* 73: force */
-    {.kind = TP_WAIT, .count = 1, .tally = 14, .line = 16}, /* 74: sum */
-    {.kind = TP_READ, .buffer = 14, .line = 27}, /* 75: sum */
-    {.kind = TP_WAIT, .count = 1, .tally = 15, .line = 34}, /* 76: position[0,0,0] */
-    {.kind = TP_READ, .buffer = 15, .line = 35}, /* 77: position[0,0,0] */
-    {.kind = TP_COMPUTE, .line = 35, .call = 34}, /* 78: load_tower */
-    {.kind = TP_SEND, .links = {27, 1}, .count = 1, .line = 36}, /* 79: loaded */
-    {.kind = TP_COMPUTE, .line = 37, .call = 35}, /* 80: pairs */
-    {.kind = TP_WAIT, .count = 1, .tally = 18, .line = 38}, /* 81: streamed */
-    {.kind = TP_READ, .buffer = 18, .line = 39}, /* 82: tower_force.0 */
-    {.kind = TP_COMPUTE, .line = 39, .call = 36}, /* 83: gather_tower */
-    {.kind = TP_SEND, .flags = TP_ADDS, .links = {28, 1}, .count = 1, .bytes = 144, .line = 40, .call = 37}, /* 84: force */
-    {.kind = TP_COMPUTE, .line = 41, .call = 38}, /* 85: spread */
-    {.kind = TP_SEND, .flags = TP_ADDS, .links = {29, 1}, .count = 1, .bytes = 16, .line = 42, .call = 39}, /* 86: charge */
-    {.kind = TP_SEND, .flags = TP_ADDS, .links = {30, 1}, .count = 1, .bytes = 16, .line = 42, .call = 40}, /* 87: charge */
-    {.kind = TP_WAIT, .count = 2, .tally = 17, .line = 43}, /* 88: potential */
-    {.kind = TP_READ, .buffer = 17, .line = 44}, /* 89: potential */
-    {.kind = TP_COMPUTE, .line = 44, .call = 41}, /* 90: interpolate */
-    {.kind = TP_WAIT, .count = 1, .tally = 21, .line = 45}, /* 91: loaded */
-    {.kind = TP_READ, .buffer = 15, .line = 46}, /* 92: position[0,0,0] */
-    {.kind = TP_COMPUTE, .line = 46, .call = 34}, /* 93: load_tower */
-    {.kind = TP_WAIT, .count = 1, .tally = 16, .line = 47}, /* 94: position[1,0,0] */
-    {.kind = TP_READ, .buffer = 16, .line = 48}, /* 95: position[1,0,0] */
-    {.kind = TP_COMPUTE, .line = 48, .call = 42}, /* 96: pairs */
-    {.kind = TP_SEND, .flags = TP_ADDS, .links = {31, 1}, .count = 1, .bytes = 144, .line = 49, .call = 43}, /* 97: force */
-    {.kind = TP_WRITE, .links = {32, 1}, .count = 1, .bytes = 144, .line = 50, .call = 44}, /* 98: tower_force.0 */
-    {.kind = TP_SEND, .links = {33, 1}, .count = 1, .line = 51}, /* 99: streamed */
-    {.kind = TP_SEND, .flags = TP_POLLS, .links = {34, 2}, .count = 1, .bytes = 192, .line = 1, .call = 1}, /* 100: position[1,0,0] */
-    {.kind = TP_SEND, .flags = TP_POLLS, .links = {36, 1}, .count = 6, .bytes = 20, .line = 2, .call = 2}, /* 101: bond_position.0 */
-    {.kind = TP_SEND, .flags = TP_POLLS, .links = {37, 1}, .count = 6, .bytes = 20, .line = 2, .call = 3}, /* 102: bond_position.0 */
-    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 14, .tally = 40, .line = 3}, /* 103: force */
-    {.kind = TP_READ, .buffer = 39, .line = 4}, /* 104: force */
-    {.kind = TP_COMPUTE, .line = 4, .call = 45}, /* 105: integrate */
-    {.kind = TP_CLEAR, .buffer = 39, .line = 5}, /* 106: force */
-    {.kind = TP_POST, .flags = TP_ORDERED | TP_POLLS, .links = {38, 1}, .count = 3, .bytes = 28, .line = 7, .call = 46}, /* 107: arrivals */
-    {.kind = TP_SEND, .flags = TP_ORDERED | TP_POLLS, .links = {39, 1}, .count = 1, .line = 8}, /* 108: migrated */
-    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 22, .line = 9}, /* 109: migrated */
-    {.kind = TP_READ, .buffer = 21, .line = 11}, /* 110: arrivals */
-    {.kind = TP_COMPUTE, .line = 11, .call = 47}, /* 111: immigrate */
-    {.kind = TP_SEND, .flags = TP_POLLS, .links = {40, 1}, .count = 1, .bytes = 32, .line = 13, .call = 9}, /* 112: reduce.0 */
-    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 23, .line = 14}, /* 113: reduce.0 */
-    {.kind = TP_READ, .buffer = 22, .line = 15}, /* 114: reduce.0 */
-    {.kind = TP_COMPUTE, .line = 15, .call = 48}, /* 115: reduce_add */
-    {.kind = TP_SEND, .flags = TP_POLLS, .links = {41, 1}, .count = 1, .bytes = 32, .line = 13, .call = 9}, /* 116: reduce.1 */
-    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 24, .line = 16}, /* 117: sum */
-    {.kind = TP_READ, .buffer = 23, .line = 17}, /* 118: sum */
-    {.kind = TP_COMPUTE, .line = 17, .call = 49}, /* 119: thermostat */
-    {.kind = TP_WAIT, .count = 2, .tally = 41, .line = 18}, /* 120: charge */
-    {.kind = TP_READ, .buffer = 40, .line = 19}, /* 121: charge */
-    {.kind = TP_COMPUTE, .line = 19, .call = 50}, /* 122: fft_load */
-    {.kind = TP_CLEAR, .buffer = 40, .line = 20}, /* 123: charge */
-    {.kind = TP_SEND, .links = {42, 1}, .count = 2, .bytes = 8, .line = 21, .call = 13}, /* 124: fft_x */
-    {.kind = TP_SEND, .links = {43, 1}, .count = 2, .bytes = 8, .line = 21, .call = 14}, /* 125: fft_x */
-    {.kind = TP_WAIT, .count = 4, .tally = 28, .line = 22}, /* 126: fft_x */
-    {.kind = TP_READ, .buffer = 27, .line = 23}, /* 127: fft_x */
-    {.kind = TP_COMPUTE, .line = 23, .call = 51}, /* 128: fft_lines */
-    {.kind = TP_SEND, .links = {44, 1}, .count = 2, .bytes = 8, .line = 21, .call = 16}, /* 129: fft_y */
-    {.kind = TP_SEND, .links = {45, 1}, .count = 2, .bytes = 8, .line = 21, .call = 17}, /* 130: fft_y */
-    {.kind = TP_WAIT, .count = 4, .tally = 29, .line = 22}, /* 131: fft_y */
-    {.kind = TP_READ, .buffer = 28, .line = 23}, /* 132: fft_y */
-    {.kind = TP_COMPUTE, .line = 23, .call = 52}, /* 133: fft_lines */
-    {.kind = TP_SEND, .links = {46, 1}, .count = 4, .bytes = 8, .line = 21, .call = 19}, /* 134: fft_z */
-    {.kind = TP_WAIT, .count = 4, .tally = 26, .line = 22}, /* 135: fft_inverse_y */
-    {.kind = TP_READ, .buffer = 25, .line = 23}, /* 136: fft_inverse_y */
-    {.kind = TP_COMPUTE, .line = 23, .call = 53}, /* 137: fft_lines */
-    {.kind = TP_SEND, .links = {47, 1}, .count = 2, .bytes = 8, .line = 21, .call = 13}, /* 138: fft_inverse_x */
-    {.kind = TP_SEND, .links = {48, 1}, .count = 2, .bytes = 8, .line = 21, .call = 14}, /* 139: fft_inverse_x */
-    {.kind = TP_WAIT, .count = 4, .tally = 25, .line = 22}, /* 140: fft_inverse_x */
-    {.kind = TP_READ, .buffer = 24, .line = 23}, /* 141: fft_inverse_x */
-    {.kind = TP_COMPUTE, .line = 23, .call = 54}, /* 142: fft_lines */
-    {.kind = TP_SEND, .links = {49, 1}, .count = 2, .bytes = 8, .line = 21, .call = 22}, /* 143: fft_result */
-    {.kind = TP_SEND, .links = {50, 1}, .count = 2, .bytes = 8, .line = 21, .call = 23}, /* 144: fft_result */
-    {.kind = TP_WAIT, .count = 4, .tally = 27, .line = 24}, /* 145: fft_result */
-    {.kind = TP_READ, .buffer = 26, .line = 25}, /* 146: fft_result */
-    {.kind = TP_COMPUTE, .line = 25, .call = 55}, /* 147: fft_store */
-    {.kind = TP_SEND, .links = {51, 2}, .count = 1, .bytes = 16, .line = 26, .call = 25}, /* 148: potential */
-    {.kind = TP_WAIT, .count = 1, .tally = 30, .line = 14}, /* 149: reduce.1 */
-    {.kind = TP_READ, .buffer = 29, .line = 15}, /* 150: reduce.1 */
-    {.kind = TP_COMPUTE, .line = 15, .call = 56}, /* 151: reduce_add */
-    {.kind = TP_SEND, .links = {53, 1}, .count = 1, .bytes = 32, .line = 13, .call = 9}, /* 152: reduce.2 */
-    {.kind = TP_WAIT, .count = 1, .tally = 31, .line = 16}, /* 153: sum */
-    {.kind = TP_READ, .buffer = 30, .line = 27}, /* 154: sum */
-    {.kind = TP_WAIT, .count = 4, .tally = 32, .line = 22}, /* 155: fft_z */
-    {.kind = TP_READ, .buffer = 31, .line = 23}, /* 156: fft_z */
-    {.kind = TP_COMPUTE, .line = 23, .call = 57}, /* 157: fft_lines */
-    {.kind = TP_SEND, .links = {54, 1}, .count = 4, .bytes = 8, .line = 21, .call = 16}, /* 158: fft_inverse_y */
-    {.kind = TP_WAIT, .count = 1, .tally = 33, .line = 14}, /* 159: reduce.2 */
-    {.kind = TP_READ, .buffer = 32, .line = 15}, /* 160: reduce.2 */
-    {.kind = TP_COMPUTE, .line = 15, .call = 58}, /* 161: reduce_add */
-    {.kind = TP_SEND, .links = {55, 3}, .count = 1, .bytes = 32, .line = 30, .call = 9}, /* 162: sum */
-    {.kind = TP_WAIT, .count = 12, .tally = 34, .line = 31}, /* 163: bond_position.0 */
-    {.kind = TP_READ, .buffer = 33, .line = 32}, /* 164: bond_position.0 */
-    {.kind = TP_COMPUTE, .line = 32, .call = 59}, /* 165: bonds */
-    {.kind = TP_SEND, .flags = TP_ADDS, .links = {58, 1}, .count = 6, .bytes = 12, .line = 33, .call = 32}, /* 166: force */
-    {.kind = TP_SEND, .flags = TP_ADDS, .links = {59, 1}, .count = 6, .bytes = 12, .line = 33, .call = 33}, /* 167: force */
-    {.kind = TP_WAIT, .count = 1, .tally = 35, .line = 16}, /* 168: sum */
-    {.kind = TP_READ, .buffer = 34, .line = 27}, /* 169: sum */
-    {.kind = TP_WAIT, .count = 1, .tally = 37, .line = 34}, /* 170: position[1,0,0] */
-    {.kind = TP_READ, .buffer = 36, .line = 35}, /* 171: position[1,0,0] */
-    {.kind = TP_COMPUTE, .line = 35, .call = 60}, /* 172: load_tower */
-    {.kind = TP_SEND, .links = {60, 1}, .count = 1, .line = 36}, /* 173: loaded */
-    {.kind = TP_WAIT, .count = 1, .tally = 39, .line = 38}, /* 174: streamed */
-    {.kind = TP_READ, .buffer = 38, .line = 39}, /* 175: tower_force.0 */
-    {.kind = TP_COMPUTE, .line = 39, .call = 61}, /* 176: gather_tower */
-    {.kind = TP_SEND, .flags = TP_ADDS, .links = {61, 1}, .count = 1, .bytes = 144, .line = 40, .call = 37}, /* 177: force */
-    {.kind = TP_SEND, .flags = TP_ADDS, .links = {62, 1}, .count = 1, .bytes = 16, .line = 42, .call = 39}, /* 178: charge */
-    {.kind = TP_SEND, .flags = TP_ADDS, .links = {63, 1}, .count = 1, .bytes = 16, .line = 42, .call = 40}, /* 179: charge */
-    {.kind = TP_WAIT, .count = 2, .tally = 38, .line = 43}, /* 180: potential */
-    {.kind = TP_READ, .buffer = 37, .line = 44}, /* 181: potential */
-    {.kind = TP_COMPUTE, .line = 44, .call = 62}, /* 182: interpolate */
-    {.kind = TP_WAIT, .count = 1, .tally = 42, .line = 45}, /* 183: loaded */
-    {.kind = TP_READ, .buffer = 36, .line = 46}, /* 184: position[1,0,0] */
-    {.kind = TP_COMPUTE, .line = 46, .call = 60}, /* 185: load_tower */
-    {.kind = TP_WAIT, .count = 1, .tally = 36, .line = 47}, /* 186: position[0,0,0] */
-    {.kind = TP_READ, .buffer = 35, .line = 48}, /* 187: position[0,0,0] */
-    {.kind = TP_COMPUTE, .line = 48, .call = 63}, /* 188: pairs */
-    {.kind = TP_SEND, .flags = TP_ADDS, .links = {64, 1}, .count = 1, .bytes = 144, .line = 49, .call = 43}, /* 189: force */
-    {.kind = TP_WRITE, .links = {65, 1}, .count = 1, .bytes = 144, .line = 50, .call = 44}, /* 190: tower_force.0 */
-    {.kind = TP_SEND, .links = {66, 1}, .count = 1, .line = 51}, /* 191: streamed */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {1, 2}, .count = 1, .bytes = 192, .call = 1}, /* 1: position[0,0,0] */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {3, 1}, .count = 6, .bytes = 20, .call = 2}, /* 2: bond_position.0 */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {4, 1}, .count = 6, .bytes = 20, .call = 3}, /* 3: bond_position.0 */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 14, .tally = 19}, /* 4: force */
+    {.kind = TP_READ, .read = {19, 1, 0}}, /* 5: force */
+    {.kind = TP_COMPUTE, .call = 4}, /* 6: integrate */
+    {.kind = TP_CLEAR, .label = 1, .read = {19, 1, 0}}, /* 7: force */
+    {.kind = TP_COMPUTE, .call = 5}, /* 8: find_leavers */
+    {.kind = TP_POST, .flags = TP_ORDERED | TP_POLLS, .links = {5, 1}, .count = 3, .bytes = 28, .call = 6}, /* 9: arrivals */
+    {.kind = TP_SEND, .flags = TP_ORDERED | TP_POLLS, .links = {6, 1}, .count = 1}, /* 10: migrated */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 1}, /* 11: migrated */
+    {.kind = TP_DRAIN, .flags = TP_POLLS}, /* 12 */
+    {.kind = TP_READ, .read = {1, 2, 0}}, /* 13: arrivals */
+    {.kind = TP_COMPUTE, .call = 7}, /* 14: immigrate */
+    {.kind = TP_COMPUTE, .call = 8}, /* 15: kinetic_energy */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {7, 1}, .count = 1, .bytes = 32, .call = 9}, /* 16: reduce.0 */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 2}, /* 17: reduce.0 */
+    {.kind = TP_READ, .read = {2, 5, 0}}, /* 18: reduce.0 */
+    {.kind = TP_COMPUTE, .call = 10}, /* 19: reduce_add */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {8, 1}, .count = 1, .bytes = 32, .call = 9}, /* 20: reduce.1 */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 3}, /* 21: sum */
+    {.kind = TP_READ, .read = {3, 6, 0}}, /* 22: sum */
+    {.kind = TP_COMPUTE, .call = 11}, /* 23: thermostat */
+    {.kind = TP_WAIT, .count = 2, .tally = 20}, /* 24: charge */
+    {.kind = TP_READ, .read = {20, 7, 0}}, /* 25: charge */
+    {.kind = TP_COMPUTE, .call = 12}, /* 26: fft_load */
+    {.kind = TP_CLEAR, .label = 1, .read = {20, 7, 0}}, /* 27: charge */
+    {.kind = TP_SEND, .links = {9, 1}, .count = 2, .bytes = 8, .call = 13}, /* 28: fft_x */
+    {.kind = TP_SEND, .links = {10, 1}, .count = 2, .bytes = 8, .call = 14}, /* 29: fft_x */
+    {.kind = TP_WAIT, .count = 4, .tally = 7}, /* 30: fft_x */
+    {.kind = TP_READ, .read = {7, 6, 0}}, /* 31: fft_x */
+    {.kind = TP_COMPUTE, .call = 15}, /* 32: fft_lines */
+    {.kind = TP_SEND, .links = {11, 1}, .count = 2, .bytes = 8, .call = 16}, /* 33: fft_y */
+    {.kind = TP_SEND, .links = {12, 1}, .count = 2, .bytes = 8, .call = 17}, /* 34: fft_y */
+    {.kind = TP_WAIT, .count = 4, .tally = 8}, /* 35: fft_y */
+    {.kind = TP_READ, .read = {8, 6, 0}}, /* 36: fft_y */
+    {.kind = TP_COMPUTE, .call = 18}, /* 37: fft_lines */
+    {.kind = TP_SEND, .links = {13, 1}, .count = 4, .bytes = 8, .call = 19}, /* 38: fft_z */
+    {.kind = TP_WAIT, .count = 4, .tally = 5}, /* 39: fft_inverse_y */
+    {.kind = TP_READ, .read = {5, 6, 0}}, /* 40: fft_inverse_y */
+    {.kind = TP_COMPUTE, .call = 20}, /* 41: fft_lines */
+    {.kind = TP_SEND, .links = {14, 1}, .count = 2, .bytes = 8, .call = 13}, /* 42: fft_inverse_x */
+    {.kind = TP_SEND, .links = {15, 1}, .count = 2, .bytes = 8, .call = 14}, /* 43: fft_inverse_x */
+    {.kind = TP_WAIT, .count = 4, .tally = 4}, /* 44: fft_inverse_x */
+    {.kind = TP_READ, .read = {4, 6, 0}}, /* 45: fft_inverse_x */
+    {.kind = TP_COMPUTE, .call = 21}, /* 46: fft_lines */
+    {.kind = TP_SEND, .links = {16, 1}, .count = 2, .bytes = 8, .call = 22}, /* 47: fft_result */
+    {.kind = TP_SEND, .links = {17, 1}, .count = 2, .bytes = 8, .call = 23}, /* 48: fft_result */
+    {.kind = TP_WAIT, .count = 4, .tally = 6}, /* 49: fft_result */
+    {.kind = TP_READ, .read = {6, 6, 0}}, /* 50: fft_result */
+    {.kind = TP_COMPUTE, .call = 24}, /* 51: fft_store */
+    {.kind = TP_SEND, .links = {18, 2}, .count = 1, .bytes = 16, .call = 25}, /* 52: potential */
+    {.kind = TP_WAIT, .count = 1, .tally = 9}, /* 53: reduce.1 */
+    {.kind = TP_READ, .read = {9, 6, 0}}, /* 54: reduce.1 */
+    {.kind = TP_COMPUTE, .call = 26}, /* 55: reduce_add */
+    {.kind = TP_SEND, .links = {20, 1}, .count = 1, .bytes = 32, .call = 9}, /* 56: reduce.2 */
+    {.kind = TP_WAIT, .count = 1, .tally = 10}, /* 57: sum */
+    {.kind = TP_READ, .read = {10, 6, 0}}, /* 58: sum */
+    {.kind = TP_WAIT, .count = 4, .tally = 11}, /* 59: fft_z */
+    {.kind = TP_READ, .read = {11, 6, 0}}, /* 60: fft_z */
+    {.kind = TP_COMPUTE, .call = 27}, /* 61: fft_lines */
+    {.kind = TP_COMPUTE, .call = 28}, /* 62: fft_multiply */
+    {.kind = TP_COMPUTE, .call = 29}, /* 63: fft_lines */
+    {.kind = TP_SEND, .links = {21, 1}, .count = 4, .bytes = 8, .call = 16}, /* 64: fft_inverse_y */
+    {.kind = TP_WAIT, .count = 1, .tally = 12}, /* 65: reduce.2 */
+    {.kind = TP_READ, .read = {12, 6, 0}}, /* 66: reduce.2 */
+    {.kind = TP_COMPUTE, .call = 30}, /* 67: reduce_add */
+    {.kind = TP_SEND, .links = {22, 3}, .count = 1, .bytes = 32, .call = 9}, /* 68: sum */
+    {.kind = TP_WAIT, .count = 12, .tally = 13}, /* 69: bond_position.0 */
+    {.kind = TP_READ, .read = {13, 4, 0}}, /* 70: bond_position.0 */
+    {.kind = TP_COMPUTE, .call = 31}, /* 71: bonds */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {25, 1}, .count = 6, .bytes = 12, .call = 32}, /* 72: force */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {26, 1}, .count = 6, .bytes = 12, .call = 33}, /* 73: force */
+    {.kind = TP_WAIT, .count = 1, .tally = 14}, /* 74: sum */
+    {.kind = TP_READ, .read = {14, 6, 0}}, /* 75: sum */
+    {.kind = TP_WAIT, .count = 1, .tally = 15}, /* 76: position[0,0,0] */
+    {.kind = TP_READ, .read = {15, 3, 0}}, /* 77: position[0,0,0] */
+    {.kind = TP_COMPUTE, .call = 34}, /* 78: load_tower */
+    {.kind = TP_SEND, .links = {27, 1}, .count = 1}, /* 79: loaded */
+    {.kind = TP_COMPUTE, .call = 35}, /* 80: pairs */
+    {.kind = TP_WAIT, .count = 1, .tally = 18}, /* 81: streamed */
+    {.kind = TP_READ, .read = {18, 1, 0}}, /* 82: tower_force.0 */
+    {.kind = TP_COMPUTE, .call = 36}, /* 83: gather_tower */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {25, 1}, .count = 1, .bytes = 144, .call = 37}, /* 84: force */
+    {.kind = TP_COMPUTE, .call = 38}, /* 85: spread */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {28, 1}, .count = 1, .bytes = 16, .call = 39}, /* 86: charge */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {29, 1}, .count = 1, .bytes = 16, .call = 40}, /* 87: charge */
+    {.kind = TP_WAIT, .count = 2, .tally = 17}, /* 88: potential */
+    {.kind = TP_READ, .read = {17, 6, 0}}, /* 89: potential */
+    {.kind = TP_COMPUTE, .call = 41}, /* 90: interpolate */
+    {.kind = TP_WAIT, .count = 1, .tally = 21}, /* 91: loaded */
+    {.kind = TP_WAIT, .count = 1, .tally = 16}, /* 92: position[1,0,0] */
+    {.kind = TP_READ, .read = {16, 3, 0}}, /* 93: position[1,0,0] */
+    {.kind = TP_COMPUTE, .call = 42}, /* 94: pairs */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {26, 1}, .count = 1, .bytes = 144, .call = 43}, /* 95: force */
+    {.kind = TP_WRITE, .links = {30, 1}, .count = 1, .bytes = 144, .call = 44}, /* 96: tower_force.0 */
+    {.kind = TP_SEND, .links = {31, 1}, .count = 1}, /* 97: streamed */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {32, 2}, .count = 1, .bytes = 192, .call = 1}, /* 98: position[1,0,0] */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {34, 1}, .count = 6, .bytes = 20, .call = 2}, /* 99: bond_position.0 */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {35, 1}, .count = 6, .bytes = 20, .call = 3}, /* 100: bond_position.0 */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 14, .tally = 40}, /* 101: force */
+    {.kind = TP_READ, .read = {39, 1, 0}}, /* 102: force */
+    {.kind = TP_COMPUTE, .call = 45}, /* 103: integrate */
+    {.kind = TP_CLEAR, .label = 1, .read = {39, 1, 0}}, /* 104: force */
+    {.kind = TP_POST, .flags = TP_ORDERED | TP_POLLS, .links = {36, 1}, .count = 3, .bytes = 28, .call = 46}, /* 105: arrivals */
+    {.kind = TP_SEND, .flags = TP_ORDERED | TP_POLLS, .links = {37, 1}, .count = 1}, /* 106: migrated */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 22}, /* 107: migrated */
+    {.kind = TP_READ, .read = {21, 2, 0}}, /* 108: arrivals */
+    {.kind = TP_COMPUTE, .call = 47}, /* 109: immigrate */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {38, 1}, .count = 1, .bytes = 32, .call = 9}, /* 110: reduce.0 */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 23}, /* 111: reduce.0 */
+    {.kind = TP_READ, .read = {22, 6, 0}}, /* 112: reduce.0 */
+    {.kind = TP_COMPUTE, .call = 48}, /* 113: reduce_add */
+    {.kind = TP_SEND, .flags = TP_POLLS, .links = {39, 1}, .count = 1, .bytes = 32, .call = 9}, /* 114: reduce.1 */
+    {.kind = TP_WAIT, .flags = TP_POLLS, .count = 1, .tally = 24}, /* 115: sum */
+    {.kind = TP_READ, .read = {23, 6, 0}}, /* 116: sum */
+    {.kind = TP_COMPUTE, .call = 49}, /* 117: thermostat */
+    {.kind = TP_WAIT, .count = 2, .tally = 41}, /* 118: charge */
+    {.kind = TP_READ, .read = {40, 7, 0}}, /* 119: charge */
+    {.kind = TP_COMPUTE, .call = 50}, /* 120: fft_load */
+    {.kind = TP_CLEAR, .label = 1, .read = {40, 7, 0}}, /* 121: charge */
+    {.kind = TP_SEND, .links = {40, 1}, .count = 2, .bytes = 8, .call = 13}, /* 122: fft_x */
+    {.kind = TP_SEND, .links = {41, 1}, .count = 2, .bytes = 8, .call = 14}, /* 123: fft_x */
+    {.kind = TP_WAIT, .count = 4, .tally = 28}, /* 124: fft_x */
+    {.kind = TP_READ, .read = {27, 6, 0}}, /* 125: fft_x */
+    {.kind = TP_COMPUTE, .call = 51}, /* 126: fft_lines */
+    {.kind = TP_SEND, .links = {42, 1}, .count = 2, .bytes = 8, .call = 16}, /* 127: fft_y */
+    {.kind = TP_SEND, .links = {43, 1}, .count = 2, .bytes = 8, .call = 17}, /* 128: fft_y */
+    {.kind = TP_WAIT, .count = 4, .tally = 29}, /* 129: fft_y */
+    {.kind = TP_READ, .read = {28, 6, 0}}, /* 130: fft_y */
+    {.kind = TP_COMPUTE, .call = 52}, /* 131: fft_lines */
+    {.kind = TP_SEND, .links = {44, 1}, .count = 4, .bytes = 8, .call = 19}, /* 132: fft_z */
+    {.kind = TP_WAIT, .count = 4, .tally = 26}, /* 133: fft_inverse_y */
+    {.kind = TP_READ, .read = {25, 6, 0}}, /* 134: fft_inverse_y */
+    {.kind = TP_COMPUTE, .call = 53}, /* 135: fft_lines */
+    {.kind = TP_SEND, .links = {45, 1}, .count = 2, .bytes = 8, .call = 13}, /* 136: fft_inverse_x */
+    {.kind = TP_SEND, .links = {46, 1}, .count = 2, .bytes = 8, .call = 14}, /* 137: fft_inverse_x */
+    {.kind = TP_WAIT, .count = 4, .tally = 25}, /* 138: fft_inverse_x */
+    {.kind = TP_READ, .read = {24, 6, 0}}, /* 139: fft_inverse_x */
+    {.kind = TP_COMPUTE, .call = 54}, /* 140: fft_lines */
+    {.kind = TP_SEND, .links = {47, 1}, .count = 2, .bytes = 8, .call = 22}, /* 141: fft_result */
+    {.kind = TP_SEND, .links = {48, 1}, .count = 2, .bytes = 8, .call = 23}, /* 142: fft_result */
+    {.kind = TP_WAIT, .count = 4, .tally = 27}, /* 143: fft_result */
+    {.kind = TP_READ, .read = {26, 6, 0}}, /* 144: fft_result */
+    {.kind = TP_COMPUTE, .call = 55}, /* 145: fft_store */
+    {.kind = TP_SEND, .links = {49, 2}, .count = 1, .bytes = 16, .call = 25}, /* 146: potential */
+    {.kind = TP_WAIT, .count = 1, .tally = 30}, /* 147: reduce.1 */
+    {.kind = TP_READ, .read = {29, 6, 0}}, /* 148: reduce.1 */
+    {.kind = TP_COMPUTE, .call = 56}, /* 149: reduce_add */
+    {.kind = TP_SEND, .links = {51, 1}, .count = 1, .bytes = 32, .call = 9}, /* 150: reduce.2 */
+    {.kind = TP_WAIT, .count = 1, .tally = 31}, /* 151: sum */
+    {.kind = TP_READ, .read = {30, 6, 0}}, /* 152: sum */
+    {.kind = TP_WAIT, .count = 4, .tally = 32}, /* 153: fft_z */
+    {.kind = TP_READ, .read = {31, 6, 0}}, /* 154: fft_z */
+    {.kind = TP_COMPUTE, .call = 57}, /* 155: fft_lines */
+    {.kind = TP_SEND, .links = {52, 1}, .count = 4, .bytes = 8, .call = 16}, /* 156: fft_inverse_y */
+    {.kind = TP_WAIT, .count = 1, .tally = 33}, /* 157: reduce.2 */
+    {.kind = TP_READ, .read = {32, 6, 0}}, /* 158: reduce.2 */
+    {.kind = TP_COMPUTE, .call = 58}, /* 159: reduce_add */
+    {.kind = TP_SEND, .links = {53, 3}, .count = 1, .bytes = 32, .call = 9}, /* 160: sum */
+    {.kind = TP_WAIT, .count = 12, .tally = 34}, /* 161: bond_position.0 */
+    {.kind = TP_READ, .read = {33, 4, 0}}, /* 162: bond_position.0 */
+    {.kind = TP_COMPUTE, .call = 59}, /* 163: bonds */
+    {.kind = TP_WAIT, .count = 1, .tally = 35}, /* 164: sum */
+    {.kind = TP_READ, .read = {34, 6, 0}}, /* 165: sum */
+    {.kind = TP_WAIT, .count = 1, .tally = 37}, /* 166: position[1,0,0] */
+    {.kind = TP_READ, .read = {36, 3, 0}}, /* 167: position[1,0,0] */
+    {.kind = TP_COMPUTE, .call = 60}, /* 168: load_tower */
+    {.kind = TP_SEND, .links = {56, 1}, .count = 1}, /* 169: loaded */
+    {.kind = TP_WAIT, .count = 1, .tally = 39}, /* 170: streamed */
+    {.kind = TP_READ, .read = {38, 1, 0}}, /* 171: tower_force.0 */
+    {.kind = TP_COMPUTE, .call = 61}, /* 172: gather_tower */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {26, 1}, .count = 1, .bytes = 144, .call = 37}, /* 173: force */
+    {.kind = TP_WAIT, .count = 2, .tally = 38}, /* 174: potential */
+    {.kind = TP_READ, .read = {37, 6, 0}}, /* 175: potential */
+    {.kind = TP_COMPUTE, .call = 62}, /* 176: interpolate */
+    {.kind = TP_WAIT, .count = 1, .tally = 42}, /* 177: loaded */
+    {.kind = TP_WAIT, .count = 1, .tally = 36}, /* 178: position[0,0,0] */
+    {.kind = TP_READ, .read = {35, 3, 0}}, /* 179: position[0,0,0] */
+    {.kind = TP_COMPUTE, .call = 63}, /* 180: pairs */
+    {.kind = TP_SEND, .flags = TP_ADDS, .links = {25, 1}, .count = 1, .bytes = 144, .call = 43}, /* 181: force */
+    {.kind = TP_WRITE, .links = {57, 1}, .count = 1, .bytes = 144, .call = 44}, /* 182: tower_force.0 */
+    {.kind = TP_SEND, .links = {58, 1}, .count = 1}, /* 183: streamed */
 };
 
-/* client, buffer, counter, lane, offset */
+/* client, buffer, part, counter, flag, lanes, offset */
 static const tp_link links[] = {
     {0},
-    {4, 15, 15, 0, 0}, /* 1 */
-    {12, 35, 36, 0, 0}, /* 2 */
-    {3, 13, 13, 0, 0}, /* 3 */
-    {11, 33, 34, 0, 0}, /* 4 */
-    {8, 21, 0, 1, 0}, /* 5 */
-    {8, 0, 22, 1, 0}, /* 6 */
-    {8, 22, 23, 0, 0}, /* 7 */
-    {1, 9, 9, 0, 0}, /* 8 */
-    {1, 7, 7, 0, 0}, /* 9 */
-    {9, 27, 28, 0, 0}, /* 10 */
-    {1, 8, 8, 0, 0}, /* 11 */
-    {9, 28, 29, 0, 0}, /* 12 */
-    {2, 11, 11, 0, 0}, /* 13 */
-    {1, 4, 4, 0, 0}, /* 14 */
-    {9, 24, 25, 0, 0}, /* 15 */
-    {1, 6, 6, 0, 0}, /* 16 */
-    {9, 26, 27, 0, 0}, /* 17 */
-    {4, 17, 17, 0, 0}, /* 18 */
-    {12, 37, 38, 0, 0}, /* 19 */
-    {2, 12, 12, 0, 0}, /* 20 */
-    {1, 5, 5, 0, 0}, /* 21 */
-    {0, 3, 3, 0, 0}, /* 22 */
-    {1, 10, 10, 0, 0}, /* 23 */
-    {3, 14, 14, 0, 0}, /* 24 */
-    {5, 19, 19, 0, 0}, /* 25 */
-    {13, 39, 40, 0, 0}, /* 26 */
-    {7, 0, 21, 0, 0}, /* 27 */
-    {5, 19, 19, 0, 0}, /* 28 */
-    {6, 20, 20, 0, 0}, /* 29 */
-    {14, 40, 41, 0, 0}, /* 30 */
-    {13, 39, 40, 0, 0}, /* 31 */
-    {4, 18, 0, 0, 0}, /* 32 */
-    {4, 0, 18, 0, 0}, /* 33 */
-    {12, 36, 37, 0, 0}, /* 34 */
-    {4, 16, 16, 0, 0}, /* 35 */
-    {3, 13, 13, 0, 120}, /* 36 */
-    {11, 33, 34, 0, 120}, /* 37 */
-    {0, 1, 0, 2, 0}, /* 38 */
-    {0, 0, 1, 2, 0}, /* 39 */
-    {0, 2, 2, 0, 32}, /* 40 */
-    {9, 29, 30, 0, 0}, /* 41 */
-    {1, 7, 7, 0, 16}, /* 42 */
-    {9, 27, 28, 0, 16}, /* 43 */
-    {1, 8, 8, 0, 16}, /* 44 */
-    {9, 28, 29, 0, 16}, /* 45 */
-    {10, 31, 32, 0, 0}, /* 46 */
-    {1, 4, 4, 0, 16}, /* 47 */
-    {9, 24, 25, 0, 16}, /* 48 */
-    {1, 6, 6, 0, 16}, /* 49 */
-    {9, 26, 27, 0, 16}, /* 50 */
-    {4, 17, 17, 0, 16}, /* 51 */
-    {12, 37, 38, 0, 16}, /* 52 */
-    {10, 32, 33, 0, 0}, /* 53 */
-    {9, 25, 26, 0, 0}, /* 54 */
-    {8, 23, 24, 0, 0}, /* 55 */
-    {9, 30, 31, 0, 0}, /* 56 */
-    {11, 34, 35, 0, 0}, /* 57 */
-    {5, 19, 19, 0, 0}, /* 58 */
-    {13, 39, 40, 0, 0}, /* 59 */
-    {15, 0, 42, 0, 0}, /* 60 */
-    {13, 39, 40, 0, 0}, /* 61 */
-    {6, 20, 20, 0, 0}, /* 62 */
-    {14, 40, 41, 0, 0}, /* 63 */
-    {5, 19, 19, 0, 0}, /* 64 */
-    {12, 38, 0, 0, 0}, /* 65 */
-    {12, 0, 39, 0, 0}, /* 66 */
+    {4, 15, 3, 15, 0, 0, 0, 0}, /* 1 */
+    {12, 35, 3, 36, 0, 0, 0, 0}, /* 2 */
+    {3, 13, 4, 13, 0, 0, 0, 0}, /* 3 */
+    {11, 33, 4, 34, 0, 0, 0, 0}, /* 4 */
+    {8, 21, 2, 0, 0, 1, 0, 0}, /* 5 */
+    {8, 0, 0, 22, 0, 1, 0, 0}, /* 6 */
+    {8, 22, 6, 23, 0, 0, 0, 0}, /* 7 */
+    {1, 9, 6, 9, 0, 0, 0, 0}, /* 8 */
+    {1, 7, 6, 7, 0, 0, 0, 0}, /* 9 */
+    {9, 27, 6, 28, 0, 0, 0, 0}, /* 10 */
+    {1, 8, 6, 8, 0, 0, 0, 0}, /* 11 */
+    {9, 28, 6, 29, 0, 0, 0, 0}, /* 12 */
+    {2, 11, 6, 11, 0, 0, 0, 0}, /* 13 */
+    {1, 4, 6, 4, 0, 0, 0, 0}, /* 14 */
+    {9, 24, 6, 25, 0, 0, 0, 0}, /* 15 */
+    {1, 6, 6, 6, 0, 0, 0, 0}, /* 16 */
+    {9, 26, 6, 27, 0, 0, 0, 0}, /* 17 */
+    {4, 17, 6, 17, 0, 0, 0, 0}, /* 18 */
+    {12, 37, 6, 38, 0, 0, 0, 0}, /* 19 */
+    {2, 12, 6, 12, 0, 0, 0, 0}, /* 20 */
+    {1, 5, 6, 5, 0, 0, 0, 0}, /* 21 */
+    {0, 3, 6, 3, 0, 0, 0, 0}, /* 22 */
+    {1, 10, 6, 10, 0, 0, 0, 0}, /* 23 */
+    {3, 14, 6, 14, 0, 0, 0, 0}, /* 24 */
+    {5, 19, 1, 19, 0, 0, 0, 0}, /* 25 */
+    {13, 39, 1, 40, 0, 0, 0, 0}, /* 26 */
+    {7, 0, 0, 21, 0, 0, 0, 0}, /* 27 */
+    {6, 20, 7, 20, 0, 0, 0, 0}, /* 28 */
+    {14, 40, 7, 41, 0, 0, 0, 0}, /* 29 */
+    {4, 18, 1, 0, 0, 0, 0, 0}, /* 30 */
+    {4, 0, 0, 18, 0, 0, 0, 0}, /* 31 */
+    {12, 36, 3, 37, 0, 0, 0, 0}, /* 32 */
+    {4, 16, 3, 16, 0, 0, 0, 0}, /* 33 */
+    {3, 13, 4, 13, 0, 0, 0, 120}, /* 34 */
+    {11, 33, 4, 34, 0, 0, 0, 120}, /* 35 */
+    {0, 1, 2, 0, 0, 2, 0, 0}, /* 36 */
+    {0, 0, 0, 1, 0, 2, 0, 0}, /* 37 */
+    {0, 2, 5, 2, 0, 0, 0, 32}, /* 38 */
+    {9, 29, 6, 30, 0, 0, 0, 0}, /* 39 */
+    {1, 7, 6, 7, 0, 0, 0, 16}, /* 40 */
+    {9, 27, 6, 28, 0, 0, 0, 16}, /* 41 */
+    {1, 8, 6, 8, 0, 0, 0, 16}, /* 42 */
+    {9, 28, 6, 29, 0, 0, 0, 16}, /* 43 */
+    {10, 31, 6, 32, 0, 0, 0, 0}, /* 44 */
+    {1, 4, 6, 4, 0, 0, 0, 16}, /* 45 */
+    {9, 24, 6, 25, 0, 0, 0, 16}, /* 46 */
+    {1, 6, 6, 6, 0, 0, 0, 16}, /* 47 */
+    {9, 26, 6, 27, 0, 0, 0, 16}, /* 48 */
+    {4, 17, 6, 17, 0, 0, 0, 16}, /* 49 */
+    {12, 37, 6, 38, 0, 0, 0, 16}, /* 50 */
+    {10, 32, 6, 33, 0, 0, 0, 0}, /* 51 */
+    {9, 25, 6, 26, 0, 0, 0, 0}, /* 52 */
+    {8, 23, 6, 24, 0, 0, 0, 0}, /* 53 */
+    {9, 30, 6, 31, 0, 0, 0, 0}, /* 54 */
+    {11, 34, 6, 35, 0, 0, 0, 0}, /* 55 */
+    {15, 0, 0, 42, 0, 0, 0, 0}, /* 56 */
+    {12, 38, 1, 0, 0, 0, 0, 0}, /* 57 */
+    {12, 0, 0, 39, 0, 0, 0, 0}, /* 58 */
 };
 
-/* client, name, address, bytes, two dues, element */
+/* client, name, address, bytes, cells, type, constant */
 static const tp_buffer buffers[] = {
     {0},
-    {0, 52, 32, 84, 0, 1, TP_INT32}, /* 1: arrivals at slice0@0,0,0 */
-    {0, 53, 120, 64, 10, 0, TP_INT32}, /* 2: reduce.0 at slice0@0,0,0 */
-    {0, 54, 0, 32, 10, 0, TP_INT32}, /* 3: sum at slice0@0,0,0 */
-    {1, 55, 32, 32, 19, 0, TP_INT32}, /* 4: fft_inverse_x at slice1@0,0,0 */
-    {1, 56, 64, 32, 19, 0, TP_INT32}, /* 5: fft_inverse_y at slice1@0,0,0 */
-    {1, 57, 96, 32, 19, 0, TP_INT32}, /* 6: fft_result at slice1@0,0,0 */
-    {1, 58, 128, 32, 19, 0, TP_INT32}, /* 7: fft_x at slice1@0,0,0 */
-    {1, 59, 160, 32, 19, 0, TP_INT32}, /* 8: fft_y at slice1@0,0,0 */
-    {1, 60, 192, 32, 10, 0, TP_INT32}, /* 9: reduce.1 at slice1@0,0,0 */
-    {1, 54, 0, 32, 10, 0, TP_INT32}, /* 10: sum at slice1@0,0,0 */
-    {2, 61, 0, 32, 19, 0, TP_INT32}, /* 11: fft_z at slice2@0,0,0 */
-    {2, 62, 32, 32, 10, 0, TP_INT32}, /* 12: reduce.2 at slice2@0,0,0 */
-    {3, 63, 32, 240, 28, 0, TP_INT32}, /* 13: bond_position.0 at slice3@0,0,0 */
-    {3, 54, 0, 32, 10, 0, TP_INT32}, /* 14: sum at slice3@0,0,0 */
-    {4, 64, 0, 192, 37, 0, TP_INT32}, /* 15: position[0,0,0] at htis@0,0,0 */
-    {4, 65, 224, 192, 37, 0, TP_INT32}, /* 16: position[1,0,0] at htis@0,0,0 */
-    {4, 66, 192, 32, 46, 0, TP_INT32}, /* 17: potential at htis@0,0,0 */
-    {4, 67, 416, 144, 37, 0, TP_INT32}, /* 18: tower_force.0 at htis@0,0,0 */
-    {5, 68, 0, 144, 55, 0, TP_INT32}, /* 19: force at accum0@0,0,0 */
-    {6, 69, 0, 16, 64, 0, TP_INT32}, /* 20: charge at accum1@0,0,0 */
-    {8, 52, 32, 84, 0, 1, TP_INT32}, /* 21: arrivals at slice0@1,0,0 */
-    {8, 53, 120, 32, 10, 0, TP_INT32}, /* 22: reduce.0 at slice0@1,0,0 */
-    {8, 54, 0, 32, 10, 0, TP_INT32}, /* 23: sum at slice0@1,0,0 */
-    {9, 55, 32, 32, 19, 0, TP_INT32}, /* 24: fft_inverse_x at slice1@1,0,0 */
-    {9, 56, 64, 32, 19, 0, TP_INT32}, /* 25: fft_inverse_y at slice1@1,0,0 */
-    {9, 57, 96, 32, 19, 0, TP_INT32}, /* 26: fft_result at slice1@1,0,0 */
-    {9, 58, 128, 32, 19, 0, TP_INT32}, /* 27: fft_x at slice1@1,0,0 */
-    {9, 59, 160, 32, 19, 0, TP_INT32}, /* 28: fft_y at slice1@1,0,0 */
-    {9, 60, 192, 32, 10, 0, TP_INT32}, /* 29: reduce.1 at slice1@1,0,0 */
-    {9, 54, 0, 32, 10, 0, TP_INT32}, /* 30: sum at slice1@1,0,0 */
-    {10, 61, 0, 32, 19, 0, TP_INT32}, /* 31: fft_z at slice2@1,0,0 */
-    {10, 62, 32, 32, 10, 0, TP_INT32}, /* 32: reduce.2 at slice2@1,0,0 */
-    {11, 63, 32, 240, 28, 0, TP_INT32}, /* 33: bond_position.0 at slice3@1,0,0 */
-    {11, 54, 0, 32, 10, 0, TP_INT32}, /* 34: sum at slice3@1,0,0 */
-    {12, 64, 0, 192, 37, 0, TP_INT32}, /* 35: position[0,0,0] at htis@1,0,0 */
-    {12, 65, 224, 192, 37, 0, TP_INT32}, /* 36: position[1,0,0] at htis@1,0,0 */
-    {12, 66, 192, 32, 46, 0, TP_INT32}, /* 37: potential at htis@1,0,0 */
-    {12, 67, 416, 144, 37, 0, TP_INT32}, /* 38: tower_force.0 at htis@1,0,0 */
-    {13, 68, 0, 144, 55, 0, TP_INT32}, /* 39: force at accum0@1,0,0 */
-    {14, 69, 0, 16, 64, 0, TP_INT32}, /* 40: charge at accum1@1,0,0 */
+    {0, 1, 32, 84, {1, 1}, TP_INT32, 0}, /* 1: arrivals at slice0@0,0,0 */
+    {0, 2, 120, 64, {2, 1}, TP_INT32, 0}, /* 2: reduce.0 at slice0@0,0,0 */
+    {0, 3, 0, 32, {2, 1}, TP_INT32, 0}, /* 3: sum at slice0@0,0,0 */
+    {1, 4, 32, 32, {3, 1}, TP_INT32, 0}, /* 4: fft_inverse_x at slice1@0,0,0 */
+    {1, 5, 64, 32, {3, 1}, TP_INT32, 0}, /* 5: fft_inverse_y at slice1@0,0,0 */
+    {1, 6, 96, 32, {3, 1}, TP_INT32, 0}, /* 6: fft_result at slice1@0,0,0 */
+    {1, 7, 128, 32, {3, 1}, TP_INT32, 0}, /* 7: fft_x at slice1@0,0,0 */
+    {1, 8, 160, 32, {3, 1}, TP_INT32, 0}, /* 8: fft_y at slice1@0,0,0 */
+    {1, 9, 192, 32, {2, 1}, TP_INT32, 0}, /* 9: reduce.1 at slice1@0,0,0 */
+    {1, 3, 0, 32, {2, 1}, TP_INT32, 0}, /* 10: sum at slice1@0,0,0 */
+    {2, 10, 0, 32, {3, 1}, TP_INT32, 0}, /* 11: fft_z at slice2@0,0,0 */
+    {2, 11, 32, 32, {2, 1}, TP_INT32, 0}, /* 12: reduce.2 at slice2@0,0,0 */
+    {3, 12, 32, 240, {4, 1}, TP_INT32, 0}, /* 13: bond_position.0 at slice3@0,0,0 */
+    {3, 3, 0, 32, {2, 1}, TP_INT32, 0}, /* 14: sum at slice3@0,0,0 */
+    {4, 13, 0, 192, {5, 1}, TP_INT32, 0}, /* 15: position[0,0,0] at htis@0,0,0 */
+    {4, 14, 224, 192, {5, 1}, TP_INT32, 0}, /* 16: position[1,0,0] at htis@0,0,0 */
+    {4, 15, 192, 32, {6, 1}, TP_INT32, 0}, /* 17: potential at htis@0,0,0 */
+    {4, 16, 416, 144, {5, 1}, TP_INT32, 0}, /* 18: tower_force.0 at htis@0,0,0 */
+    {5, 17, 0, 144, {7, 1}, TP_INT32, 0}, /* 19: force at accum0@0,0,0 */
+    {6, 18, 0, 16, {8, 1}, TP_INT32, 0}, /* 20: charge at accum1@0,0,0 */
+    {8, 1, 32, 84, {1, 1}, TP_INT32, 0}, /* 21: arrivals at slice0@1,0,0 */
+    {8, 2, 120, 32, {2, 1}, TP_INT32, 0}, /* 22: reduce.0 at slice0@1,0,0 */
+    {8, 3, 0, 32, {2, 1}, TP_INT32, 0}, /* 23: sum at slice0@1,0,0 */
+    {9, 4, 32, 32, {3, 1}, TP_INT32, 0}, /* 24: fft_inverse_x at slice1@1,0,0 */
+    {9, 5, 64, 32, {3, 1}, TP_INT32, 0}, /* 25: fft_inverse_y at slice1@1,0,0 */
+    {9, 6, 96, 32, {3, 1}, TP_INT32, 0}, /* 26: fft_result at slice1@1,0,0 */
+    {9, 7, 128, 32, {3, 1}, TP_INT32, 0}, /* 27: fft_x at slice1@1,0,0 */
+    {9, 8, 160, 32, {3, 1}, TP_INT32, 0}, /* 28: fft_y at slice1@1,0,0 */
+    {9, 9, 192, 32, {2, 1}, TP_INT32, 0}, /* 29: reduce.1 at slice1@1,0,0 */
+    {9, 3, 0, 32, {2, 1}, TP_INT32, 0}, /* 30: sum at slice1@1,0,0 */
+    {10, 10, 0, 32, {3, 1}, TP_INT32, 0}, /* 31: fft_z at slice2@1,0,0 */
+    {10, 11, 32, 32, {2, 1}, TP_INT32, 0}, /* 32: reduce.2 at slice2@1,0,0 */
+    {11, 12, 32, 240, {4, 1}, TP_INT32, 0}, /* 33: bond_position.0 at slice3@1,0,0 */
+    {11, 3, 0, 32, {2, 1}, TP_INT32, 0}, /* 34: sum at slice3@1,0,0 */
+    {12, 13, 0, 192, {5, 1}, TP_INT32, 0}, /* 35: position[0,0,0] at htis@1,0,0 */
+    {12, 14, 224, 192, {5, 1}, TP_INT32, 0}, /* 36: position[1,0,0] at htis@1,0,0 */
+    {12, 15, 192, 32, {6, 1}, TP_INT32, 0}, /* 37: potential at htis@1,0,0 */
+    {12, 16, 416, 144, {5, 1}, TP_INT32, 0}, /* 38: tower_force.0 at htis@1,0,0 */
+    {13, 17, 0, 144, {7, 1}, TP_INT32, 0}, /* 39: force at accum0@1,0,0 */
+    {14, 18, 0, 16, {8, 1}, TP_INT32, 0}, /* 40: charge at accum1@1,0,0 */
 };
 
-/* Totals by each step of round 0, then of any round */
-static const uint64_t dues[] = {
+/* first byte, bytes, cells */
+static const tp_part parts[] = {
+    {0},
+    {0, 144, {0, 1}}, /* 1 */
+    {0, 84, {0, 1}}, /* 2 */
+    {0, 192, {0, 1}}, /* 3 */
+    {0, 240, {0, 1}}, /* 4 */
+    {0, 64, {0, 1}}, /* 5 */
+    {0, 32, {0, 1}}, /* 6 */
+    {0, 16, {0, 1}}, /* 7 */
+};
+
+/* dues of writes, and of posts */
+static const tp_cell cells[] = {
+    {0},
+    {0, 1}, /* 1 */
+    {2, 0}, /* 2 */
+    {3, 0}, /* 3 */
+    {4, 0}, /* 4 */
+    {5, 0}, /* 5 */
+    {6, 0}, /* 6 */
+    {7, 0}, /* 7 */
+    {8, 0}, /* 8 */
+};
+
+/* due before label 0, totals */
+static const tp_dues dues[] = {
+    {0},
+    {0u, {1, 1}}, /* 1 */
+    {0u, {2, 4}}, /* 2 */
+    {0u, {6, 4}}, /* 3 */
+    {0u, {10, 8}}, /* 4 */
+    {0u, {18, 8}}, /* 5 */
+    {0u, {26, 4}}, /* 6 */
+    {0u, {30, 16}}, /* 7 */
+    {0u, {46, 8}}, /* 8 */
+};
+
+/* label, due by then in its round */
+static const tp_total totals[] = {
+    {0},
+    {0, 1u}, /* 1 */
+    {2, 1u}, /* 2 */
+    {6, 2u}, /* 3 */
+    {10, 3u}, /* 4 */
+    {14, 4u}, /* 5 */
+    {2, 4u}, /* 6 */
+    {6, 8u}, /* 7 */
+    {10, 12u}, /* 8 */
+    {14, 16u}, /* 9 */
+    {0, 12u}, /* 10 */
+    {2, 24u}, /* 11 */
+    {4, 36u}, /* 12 */
+    {6, 48u}, /* 13 */
+    {8, 60u}, /* 14 */
+    {10, 72u}, /* 15 */
+    {12, 84u}, /* 16 */
+    {14, 96u}, /* 17 */
+    {0, 1u}, /* 18 */
+    {2, 2u}, /* 19 */
+    {4, 3u}, /* 20 */
+    {6, 4u}, /* 21 */
+    {8, 5u}, /* 22 */
+    {10, 6u}, /* 23 */
+    {12, 7u}, /* 24 */
+    {14, 8u}, /* 25 */
+    {2, 2u}, /* 26 */
+    {6, 4u}, /* 27 */
+    {10, 6u}, /* 28 */
+    {14, 8u}, /* 29 */
+    {0, 14u}, /* 30 */
+    {1, 15u}, /* 31 */
+    {2, 29u}, /* 32 */
+    {3, 30u}, /* 33 */
+    {4, 44u}, /* 34 */
+    {5, 45u}, /* 35 */
+    {6, 59u}, /* 36 */
+    {7, 60u}, /* 37 */
+    {8, 74u}, /* 38 */
+    {9, 75u}, /* 39 */
+    {10, 89u}, /* 40 */
+    {11, 90u}, /* 41 */
+    {12, 104u}, /* 42 */
+    {13, 105u}, /* 43 */
+    {14, 119u}, /* 44 */
+    {15, 120u}, /* 45 */
+    {2, 2u}, /* 46 */
+    {3, 3u}, /* 47 */
+    {6, 5u}, /* 48 */
+    {7, 6u}, /* 49 */
+    {10, 8u}, /* 50 */
+    {11, 9u}, /* 51 */
+    {14, 11u}, /* 52 */
+    {15, 12u}, /* 53 */
+};
+
+/* The table's versions */
+static const uint64_t versions[] = {
     0,
-    /* 1 */
-    1u, 1u, 1u, 1u, 1u, 1u, 1u, 1u, 1u,
-    /* 10 */
-    0u, 1u, 1u, 2u, 2u, 3u, 3u, 4u, 4u,
-    /* 19 */
-    0u, 4u, 4u, 8u, 8u, 12u, 12u, 16u, 16u,
-    /* 28 */
-    12u, 24u, 36u, 48u, 60u, 72u, 84u, 96u, 96u,
-    /* 37 */
-    1u, 2u, 3u, 4u, 5u, 6u, 7u, 8u, 8u,
-    /* 46 */
-    0u, 2u, 2u, 4u, 4u, 6u, 6u, 8u, 8u,
-    /* 55 */
-    14u, 29u, 44u, 59u, 74u, 89u, 104u, 119u, 120u,
-    /* 64 */
-    0u, 2u, 3u, 5u, 6u, 8u, 9u, 11u, 12u,
 };
 
-/* client, name, start, tallies */
+/* client, name, start, limit, tallies */
 static const tp_counter counters[] = {
     {0},
-    {0, 70, 0, {1, 1}}, /* 1: migrated at slice0@0,0,0, number 1 */
-    {0, 53, 0, {2, 1}}, /* 2: reduce.0 at slice0@0,0,0, number 2 */
-    {0, 54, 0, {3, 1}}, /* 3: sum at slice0@0,0,0, number 0 */
-    {1, 55, 0, {4, 1}}, /* 4: fft_inverse_x at slice1@0,0,0, number 1 */
-    {1, 56, 0, {5, 1}}, /* 5: fft_inverse_y at slice1@0,0,0, number 2 */
-    {1, 57, 0, {6, 1}}, /* 6: fft_result at slice1@0,0,0, number 3 */
-    {1, 58, 0, {7, 1}}, /* 7: fft_x at slice1@0,0,0, number 4 */
-    {1, 59, 0, {8, 1}}, /* 8: fft_y at slice1@0,0,0, number 5 */
-    {1, 60, 0, {9, 1}}, /* 9: reduce.1 at slice1@0,0,0, number 6 */
-    {1, 54, 0, {10, 1}}, /* 10: sum at slice1@0,0,0, number 0 */
-    {2, 61, 0, {11, 1}}, /* 11: fft_z at slice2@0,0,0, number 0 */
-    {2, 62, 0, {12, 1}}, /* 12: reduce.2 at slice2@0,0,0, number 1 */
-    {3, 63, 0, {13, 1}}, /* 13: bond_position.0 at slice3@0,0,0, number 1 */
-    {3, 54, 0, {14, 1}}, /* 14: sum at slice3@0,0,0, number 0 */
-    {4, 64, 0, {15, 1}}, /* 15: position[0,0,0] at htis@0,0,0, number 0 */
-    {4, 65, 0, {16, 1}}, /* 16: position[1,0,0] at htis@0,0,0, number 2 */
-    {4, 66, 0, {17, 1}}, /* 17: potential at htis@0,0,0, number 1 */
-    {4, 71, 0, {18, 1}}, /* 18: streamed at htis@0,0,0, number 3 */
-    {5, 68, 0, {19, 1}}, /* 19: force at accum0@0,0,0, number 0 */
-    {6, 69, 0, {20, 1}}, /* 20: charge at accum1@0,0,0, number 0 */
-    {7, 72, 0, {21, 1}}, /* 21: loaded at htis.0@0,0,0, number 4 */
-    {8, 70, 0, {22, 1}}, /* 22: migrated at slice0@1,0,0, number 1 */
-    {8, 53, 0, {23, 1}}, /* 23: reduce.0 at slice0@1,0,0, number 2 */
-    {8, 54, 0, {24, 1}}, /* 24: sum at slice0@1,0,0, number 0 */
-    {9, 55, 0, {25, 1}}, /* 25: fft_inverse_x at slice1@1,0,0, number 1 */
-    {9, 56, 0, {26, 1}}, /* 26: fft_inverse_y at slice1@1,0,0, number 2 */
-    {9, 57, 0, {27, 1}}, /* 27: fft_result at slice1@1,0,0, number 3 */
-    {9, 58, 0, {28, 1}}, /* 28: fft_x at slice1@1,0,0, number 4 */
-    {9, 59, 0, {29, 1}}, /* 29: fft_y at slice1@1,0,0, number 5 */
-    {9, 60, 0, {30, 1}}, /* 30: reduce.1 at slice1@1,0,0, number 6 */
-    {9, 54, 0, {31, 1}}, /* 31: sum at slice1@1,0,0, number 0 */
-    {10, 61, 0, {32, 1}}, /* 32: fft_z at slice2@1,0,0, number 0 */
-    {10, 62, 0, {33, 1}}, /* 33: reduce.2 at slice2@1,0,0, number 1 */
-    {11, 63, 0, {34, 1}}, /* 34: bond_position.0 at slice3@1,0,0, number 1 */
-    {11, 54, 0, {35, 1}}, /* 35: sum at slice3@1,0,0, number 0 */
-    {12, 64, 0, {36, 1}}, /* 36: position[0,0,0] at htis@1,0,0, number 0 */
-    {12, 65, 0, {37, 1}}, /* 37: position[1,0,0] at htis@1,0,0, number 2 */
-    {12, 66, 0, {38, 1}}, /* 38: potential at htis@1,0,0, number 1 */
-    {12, 71, 0, {39, 1}}, /* 39: streamed at htis@1,0,0, number 3 */
-    {13, 68, 0, {40, 1}}, /* 40: force at accum0@1,0,0, number 0 */
-    {14, 69, 0, {41, 1}}, /* 41: charge at accum1@1,0,0, number 0 */
-    {15, 72, 0, {42, 1}}, /* 42: loaded at htis.0@1,0,0, number 4 */
+    {0, 19, 0, 0, {1, 1}}, /* 1: migrated at slice0@0,0,0, number 1 */
+    {0, 2, 0, 0, {2, 1}}, /* 2: reduce.0 at slice0@0,0,0, number 2 */
+    {0, 3, 0, 0, {3, 1}}, /* 3: sum at slice0@0,0,0, number 0 */
+    {1, 4, 0, 0, {4, 1}}, /* 4: fft_inverse_x at slice1@0,0,0, number 1 */
+    {1, 5, 0, 0, {5, 1}}, /* 5: fft_inverse_y at slice1@0,0,0, number 2 */
+    {1, 6, 0, 0, {6, 1}}, /* 6: fft_result at slice1@0,0,0, number 3 */
+    {1, 7, 0, 0, {7, 1}}, /* 7: fft_x at slice1@0,0,0, number 4 */
+    {1, 8, 0, 0, {8, 1}}, /* 8: fft_y at slice1@0,0,0, number 5 */
+    {1, 9, 0, 0, {9, 1}}, /* 9: reduce.1 at slice1@0,0,0, number 6 */
+    {1, 3, 0, 0, {10, 1}}, /* 10: sum at slice1@0,0,0, number 0 */
+    {2, 10, 0, 0, {11, 1}}, /* 11: fft_z at slice2@0,0,0, number 0 */
+    {2, 11, 0, 0, {12, 1}}, /* 12: reduce.2 at slice2@0,0,0, number 1 */
+    {3, 12, 0, 0, {13, 1}}, /* 13: bond_position.0 at slice3@0,0,0, number 1 */
+    {3, 3, 0, 0, {14, 1}}, /* 14: sum at slice3@0,0,0, number 0 */
+    {4, 13, 0, 0, {15, 1}}, /* 15: position[0,0,0] at htis@0,0,0, number 0 */
+    {4, 14, 0, 0, {16, 1}}, /* 16: position[1,0,0] at htis@0,0,0, number 2 */
+    {4, 15, 0, 0, {17, 1}}, /* 17: potential at htis@0,0,0, number 1 */
+    {4, 20, 0, 0, {18, 1}}, /* 18: streamed at htis@0,0,0, number 3 */
+    {5, 17, 0, 0, {19, 1}}, /* 19: force at accum0@0,0,0, number 0 */
+    {6, 18, 0, 0, {20, 1}}, /* 20: charge at accum1@0,0,0, number 0 */
+    {7, 21, 0, 0, {21, 1}}, /* 21: loaded at htis.0@0,0,0, number 4 */
+    {8, 19, 0, 0, {22, 1}}, /* 22: migrated at slice0@1,0,0, number 1 */
+    {8, 2, 0, 0, {23, 1}}, /* 23: reduce.0 at slice0@1,0,0, number 2 */
+    {8, 3, 0, 0, {24, 1}}, /* 24: sum at slice0@1,0,0, number 0 */
+    {9, 4, 0, 0, {25, 1}}, /* 25: fft_inverse_x at slice1@1,0,0, number 1 */
+    {9, 5, 0, 0, {26, 1}}, /* 26: fft_inverse_y at slice1@1,0,0, number 2 */
+    {9, 6, 0, 0, {27, 1}}, /* 27: fft_result at slice1@1,0,0, number 3 */
+    {9, 7, 0, 0, {28, 1}}, /* 28: fft_x at slice1@1,0,0, number 4 */
+    {9, 8, 0, 0, {29, 1}}, /* 29: fft_y at slice1@1,0,0, number 5 */
+    {9, 9, 0, 0, {30, 1}}, /* 30: reduce.1 at slice1@1,0,0, number 6 */
+    {9, 3, 0, 0, {31, 1}}, /* 31: sum at slice1@1,0,0, number 0 */
+    {10, 10, 0, 0, {32, 1}}, /* 32: fft_z at slice2@1,0,0, number 0 */
+    {10, 11, 0, 0, {33, 1}}, /* 33: reduce.2 at slice2@1,0,0, number 1 */
+    {11, 12, 0, 0, {34, 1}}, /* 34: bond_position.0 at slice3@1,0,0, number 1 */
+    {11, 3, 0, 0, {35, 1}}, /* 35: sum at slice3@1,0,0, number 0 */
+    {12, 13, 0, 0, {36, 1}}, /* 36: position[0,0,0] at htis@1,0,0, number 0 */
+    {12, 14, 0, 0, {37, 1}}, /* 37: position[1,0,0] at htis@1,0,0, number 2 */
+    {12, 15, 0, 0, {38, 1}}, /* 38: potential at htis@1,0,0, number 1 */
+    {12, 20, 0, 0, {39, 1}}, /* 39: streamed at htis@1,0,0, number 3 */
+    {13, 17, 0, 0, {40, 1}}, /* 40: force at accum0@1,0,0, number 0 */
+    {14, 18, 0, 0, {41, 1}}, /* 41: charge at accum1@1,0,0, number 0 */
+    {15, 21, 0, 0, {42, 1}}, /* 42: loaded at htis.0@1,0,0, number 4 */
 };
 
 /* counter, waiting client */
@@ -583,6 +647,16 @@ static const tp_tally tallies[] = {
     {40, 8}, /* 40 */
     {41, 9}, /* 41 */
     {42, 15}, /* 42 */
+};
+
+/* client, name, address, start, stride, watchers */
+static const tp_flag flags[] = {
+    {0},
+};
+
+/* The clients that await each flag */
+static const uint32_t watchers[] = {
+    0,
 };
 
 /* hook, args, inputs, outputs */
@@ -728,45 +802,45 @@ static const int64_t args[] = {
     16, /* 39 */
 };
 
-/* buffer, lag */
-static const tp_call_input inputs[] = {
+/* buffer, part, label */
+static const tp_access inputs[] = {
     {0},
-    {19, 0}, /* 1 */
-    {1, 0}, /* 2 */
-    {2, 0}, /* 3 */
-    {3, 0}, /* 4 */
-    {20, 0}, /* 5 */
-    {7, 0}, /* 6 */
-    {8, 0}, /* 7 */
-    {5, 0}, /* 8 */
-    {4, 0}, /* 9 */
-    {6, 0}, /* 10 */
-    {9, 0}, /* 11 */
-    {11, 0}, /* 12 */
-    {12, 0}, /* 13 */
-    {13, 0}, /* 14 */
-    {15, 0}, /* 15 */
-    {18, 0}, /* 16 */
-    {17, 0}, /* 17 */
-    {16, 0}, /* 18 */
-    {39, 0}, /* 19 */
-    {21, 0}, /* 20 */
-    {22, 0}, /* 21 */
-    {23, 0}, /* 22 */
-    {40, 0}, /* 23 */
-    {27, 0}, /* 24 */
-    {28, 0}, /* 25 */
-    {25, 0}, /* 26 */
-    {24, 0}, /* 27 */
-    {26, 0}, /* 28 */
-    {29, 0}, /* 29 */
-    {31, 0}, /* 30 */
-    {32, 0}, /* 31 */
-    {33, 0}, /* 32 */
-    {36, 0}, /* 33 */
-    {38, 0}, /* 34 */
-    {37, 0}, /* 35 */
-    {35, 0}, /* 36 */
+    {19, 1, 0}, /* 1 */
+    {1, 2, 0}, /* 2 */
+    {2, 5, 0}, /* 3 */
+    {3, 6, 0}, /* 4 */
+    {20, 7, 0}, /* 5 */
+    {7, 6, 0}, /* 6 */
+    {8, 6, 0}, /* 7 */
+    {5, 6, 0}, /* 8 */
+    {4, 6, 0}, /* 9 */
+    {6, 6, 0}, /* 10 */
+    {9, 6, 0}, /* 11 */
+    {11, 6, 0}, /* 12 */
+    {12, 6, 0}, /* 13 */
+    {13, 4, 0}, /* 14 */
+    {15, 3, 0}, /* 15 */
+    {18, 1, 0}, /* 16 */
+    {17, 6, 0}, /* 17 */
+    {16, 3, 0}, /* 18 */
+    {39, 1, 0}, /* 19 */
+    {21, 2, 0}, /* 20 */
+    {22, 6, 0}, /* 21 */
+    {23, 6, 0}, /* 22 */
+    {40, 7, 0}, /* 23 */
+    {27, 6, 0}, /* 24 */
+    {28, 6, 0}, /* 25 */
+    {25, 6, 0}, /* 26 */
+    {24, 6, 0}, /* 27 */
+    {26, 6, 0}, /* 28 */
+    {29, 6, 0}, /* 29 */
+    {31, 6, 0}, /* 30 */
+    {32, 6, 0}, /* 31 */
+    {33, 4, 0}, /* 32 */
+    {36, 3, 0}, /* 33 */
+    {38, 1, 0}, /* 34 */
+    {37, 6, 0}, /* 35 */
+    {35, 3, 0}, /* 36 */
 };
 
 /* offset, bytes */
@@ -774,81 +848,104 @@ static const tp_call_output outputs[] = {
     {0},
 };
 
+/* Where each step's source lines start */
+static const uint32_t first_lines[] = {
+    0, 0, 14, 30, 14, 30, 14, 30, 14, 37, 37, 37, 37, 37, 37, 37,
+    37, 37, 72, 37, 72, 37, 72, 37, 72, 82, 87, 82, 87, 82, 87, 82,
+    87, 94, 103, 94, 103, 94, 103, 94, 103, 118, 118, 118, 118, 118, 118, 118,
+    118, 0, 14, 30, 14, 30, 14, 30, 14, 37, 37, 37, 37, 37, 37, 37,
+    37, 37, 72, 37, 72, 37, 72, 37, 72, 82, 87, 82, 87, 82, 87, 82,
+    87, 94, 103, 94, 103, 94, 103, 94, 103, 118, 118, 118, 118, 118, 118, 118,
+    118,
+};
+
+/* Each operation's source line, as a text */
+static const uint32_t lines[] = {
+    22, 23, 23, 24, 25, 25, 26, 27, 28, 29, 30, 31, 32, 32, 22, 23,
+    23, 24, 25, 25, 26, 33, 34, 35, 36, 36, 34, 37, 38, 38, 22, 23,
+    23, 24, 25, 25, 26, 39, 40, 40, 41, 42, 42, 43, 44, 44, 42, 42,
+    43, 44, 44, 42, 43, 44, 44, 42, 42, 43, 44, 44, 42, 42, 45, 46,
+    46, 47, 35, 36, 36, 34, 37, 48, 43, 44, 44, 49, 50, 42, 35, 36,
+    36, 51, 52, 53, 53, 54, 54, 52, 53, 53, 54, 54, 37, 48, 55, 56,
+    56, 57, 58, 59, 60, 60, 61, 55, 56, 56, 62, 63, 63, 57, 58, 59,
+    60, 60, 64, 65, 65, 61, 66, 67, 67, 68, 69, 69, 70, 71, 72,
+};
+
 /* Names and source lines */
 static const char *const texts[] = {
     "", /* 0 */
-    "step.py:35", /* 1 */
-    "step.py:87", /* 2 */
-    "step.py:56", /* 3 */
-    "step.py:57", /* 4 */
-    "step.py:58", /* 5 */
-    "migration.py:13", /* 6 */
-    "migration.py:16", /* 7 */
-    "migration.py:34", /* 8 */
-    "migration.py:35", /* 9 */
-    "migration.py:36", /* 10 */
-    "migration.py:27", /* 11 */
-    "step.py:62", /* 12 */
-    "reduce.py:29", /* 13 */
-    "reduce.py:31", /* 14 */
-    "reduce.py:33", /* 15 */
-    "reduce.py:38", /* 16 */
-    "step.py:64", /* 17 */
-    "long_range.py:28", /* 18 */
-    "long_range.py:29", /* 19 */
-    "long_range.py:30", /* 20 */
-    "long_range.py:71", /* 21 */
-    "long_range.py:63", /* 22 */
-    "long_range.py:64", /* 23 */
-    "long_range.py:42", /* 24 */
-    "long_range.py:43", /* 25 */
-    "long_range.py:47", /* 26 */
-    "reduce.py:40", /* 27 */
-    "long_range.py:36", /* 28 */
-    "long_range.py:37", /* 29 */
-    "reduce.py:36", /* 30 */
-    "step.py:96", /* 31 */
-    "step.py:97", /* 32 */
-    "step.py:100", /* 33 */
-    "step.py:117", /* 34 */
-    "step.py:118", /* 35 */
-    "step.py:146", /* 36 */
-    "step.py:124", /* 37 */
-    "step.py:128", /* 38 */
-    "step.py:129", /* 39 */
-    "step.py:45", /* 40 */
-    "long_range.py:15", /* 41 */
-    "long_range.py:19", /* 42 */
-    "long_range.py:53", /* 43 */
-    "long_range.py:54", /* 44 */
-    "step.py:147", /* 45 */
-    "step.py:148", /* 46 */
-    "step.py:161", /* 47 */
-    "step.py:162", /* 48 */
-    "step.py:165", /* 49 */
-    "step.py:151", /* 50 */
-    "step.py:152", /* 51 */
-    "arrivals", /* 52 */
-    "reduce.0", /* 53 */
-    "sum", /* 54 */
-    "fft_inverse_x", /* 55 */
-    "fft_inverse_y", /* 56 */
-    "fft_result", /* 57 */
-    "fft_x", /* 58 */
-    "fft_y", /* 59 */
-    "reduce.1", /* 60 */
-    "fft_z", /* 61 */
-    "reduce.2", /* 62 */
-    "bond_position.0", /* 63 */
-    "position[0,0,0]", /* 64 */
-    "position[1,0,0]", /* 65 */
-    "potential", /* 66 */
-    "tower_force.0", /* 67 */
-    "force", /* 68 */
-    "charge", /* 69 */
-    "migrated", /* 70 */
-    "streamed", /* 71 */
-    "loaded", /* 72 */
+    "arrivals", /* 1 */
+    "reduce.0", /* 2 */
+    "sum", /* 3 */
+    "fft_inverse_x", /* 4 */
+    "fft_inverse_y", /* 5 */
+    "fft_result", /* 6 */
+    "fft_x", /* 7 */
+    "fft_y", /* 8 */
+    "reduce.1", /* 9 */
+    "fft_z", /* 10 */
+    "reduce.2", /* 11 */
+    "bond_position.0", /* 12 */
+    "position[0,0,0]", /* 13 */
+    "position[1,0,0]", /* 14 */
+    "potential", /* 15 */
+    "tower_force.0", /* 16 */
+    "force", /* 17 */
+    "charge", /* 18 */
+    "migrated", /* 19 */
+    "streamed", /* 20 */
+    "loaded", /* 21 */
+    "step.py:35", /* 22 */
+    "step.py:87", /* 23 */
+    "step.py:56", /* 24 */
+    "step.py:57", /* 25 */
+    "step.py:58", /* 26 */
+    "migration.py:13", /* 27 */
+    "migration.py:16", /* 28 */
+    "migration.py:34", /* 29 */
+    "migration.py:35", /* 30 */
+    "migration.py:36", /* 31 */
+    "migration.py:27", /* 32 */
+    "step.py:62", /* 33 */
+    "reduce.py:29", /* 34 */
+    "reduce.py:31", /* 35 */
+    "reduce.py:33", /* 36 */
+    "reduce.py:38", /* 37 */
+    "step.py:64", /* 38 */
+    "long_range.py:28", /* 39 */
+    "long_range.py:29", /* 40 */
+    "long_range.py:30", /* 41 */
+    "long_range.py:71", /* 42 */
+    "long_range.py:63", /* 43 */
+    "long_range.py:64", /* 44 */
+    "long_range.py:42", /* 45 */
+    "long_range.py:43", /* 46 */
+    "long_range.py:47", /* 47 */
+    "reduce.py:40", /* 48 */
+    "long_range.py:36", /* 49 */
+    "long_range.py:37", /* 50 */
+    "reduce.py:36", /* 51 */
+    "step.py:96", /* 52 */
+    "step.py:97", /* 53 */
+    "step.py:100", /* 54 */
+    "step.py:117", /* 55 */
+    "step.py:118", /* 56 */
+    "step.py:146", /* 57 */
+    "step.py:124", /* 58 */
+    "step.py:128", /* 59 */
+    "step.py:129", /* 60 */
+    "step.py:45", /* 61 */
+    "long_range.py:15", /* 62 */
+    "long_range.py:19", /* 63 */
+    "long_range.py:53", /* 64 */
+    "long_range.py:54", /* 65 */
+    "step.py:147", /* 66 */
+    "step.py:148", /* 67 */
+    "step.py:161", /* 68 */
+    "step.py:162", /* 69 */
+    "step.py:165", /* 70 */
+    "step.py:151", /* 71 */
+    "step.py:152", /* 72 */
 };
 
 const tp_schedule tp_table = {
@@ -857,6 +954,8 @@ const tp_schedule tp_table = {
     .jams = true,
     .counter_capacity = UINT64_C(4294967295),
     .period = 8,
+    .labels_a_step = 2,
+    .format = 1,
     .dimensions = 3,
     .client_count = 16,
     .unit_count = 14,
@@ -865,6 +964,7 @@ const tp_schedule tp_table = {
     .buffer_count = 41,
     .counter_count = 43,
     .tally_count = 43,
+    .flag_count = 1,
     .lane_count = 3,
     .clients = clients,
     .units = units,
@@ -876,13 +976,21 @@ const tp_schedule tp_table = {
     .ops = ops,
     .links = links,
     .buffers = buffers,
+    .parts = parts,
+    .cells = cells,
     .dues = dues,
+    .totals = totals,
+    .versions = versions,
     .counters = counters,
     .tallies = tallies,
+    .flags = flags,
+    .watchers = watchers,
     .calls = calls,
     .hooks = hooks,
     .args = args,
     .inputs = inputs,
     .outputs = outputs,
+    .first_lines = first_lines,
+    .lines = lines,
     .texts = texts,
 };

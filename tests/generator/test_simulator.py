@@ -2,11 +2,12 @@
 
 import pytest
 
-from support.litmus import LITMUS
+from support.litmus import LITMUS, LITMUS_2
 from support.programs import build, check_against_interpreter, outcome, read_events, run, table_of
 from support.random_tables import random_table
 from tallyproof.load import load
 from tallyproof.machine.explore import explore
+from tallyproof.trace.validate import validate
 
 
 def outcomes(table, folder, seeds, steps=8):
@@ -16,21 +17,28 @@ def outcomes(table, folder, seeds, steps=8):
         yield check_against_interpreter(table, done, trace)
 
 
-@pytest.mark.parametrize("case", LITMUS, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", LITMUS + LITMUS_2, ids=lambda case: case.name)
 def test_litmus_table_fails_on_some_seed_if_and_only_if_it_is_violated(case, tmp_path):
     if case.verdict == "proved":
         assert set(outcomes(load(case.path), tmp_path, 6)) == {"ok"}
+        assert (
+            validate(load(case.path), tmp_path / "trace.jsonl", "stream", steps=8).verdict
+            == "valid"
+        )
     else:
         failures = (kind for kind in outcomes(load(case.path), tmp_path, 40) if kind != "ok")
         assert next(failures, None) in case.kinds
+        if case in LITMUS_2:
+            assert validate(load(case.path), tmp_path / "trace.jsonl").kind in case.kinds
 
 
+@pytest.mark.parametrize("format", [1, 2])
 @pytest.mark.parametrize(
     "seeds", [range(12), pytest.param(range(12, 130), marks=pytest.mark.slow)], ids=["few", "many"]
 )
-def test_random_tables_agree_with_exhaustive_search(seeds, tmp_path):
+def test_random_tables_agree_with_exhaustive_search(seeds, format, tmp_path):
     for seed in seeds:
-        table = random_table(seed)
+        table = random_table(seed, format=format)
         search = explore(table, 1500)
         if search.kind is not None:
             assert any(kind != "ok" for kind in outcomes(table, tmp_path, 300, 12)), seed

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.litmus import LITMUS
+from support.litmus import LITMUS, LITMUS_2
 from support.programs import (
     ASAN,
     EVERY_TRANSPORT,
@@ -20,6 +20,7 @@ from support.programs import (
 )
 from tallyproof.check import check
 from tallyproof.load import load
+from tallyproof.trace.validate import validate
 
 NODES = 6
 SOURCE = (Path(__file__).parent / "ring_kernel.c").read_text()
@@ -185,17 +186,19 @@ def run_litmus(case, transport, folder):
     done = run(build(table, folder, transport), "--steps", 6, "--trace", trace, ranks=ranks)
     if transport == "mpi" and outcome(done) not in ("ok", "deadlock"):
         return outcome(done)  # the other ranks' events go on past the violation
+    if case.verdict == "proved":
+        assert validate(table, trace, "stream", steps=6).verdict == "valid"
     return check_against_interpreter(table, done, trace)
 
 
-ALWAYS_FAIL = ["bystander-runs-on", "clear-before-use", "credit-leak"]
+ALWAYS_FAIL = ["bystander-runs-on", "clear-before-use", "credit-leak", "signal-count-behind"]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("transport", EVERY_TRANSPORT[1:])
 @pytest.mark.parametrize(
     "case",
-    [case for case in LITMUS if case.verdict == "proved" or case.name in ALWAYS_FAIL],
+    [case for case in LITMUS + LITMUS_2 if case.verdict == "proved" or case.name in ALWAYS_FAIL],
     ids=lambda case: case.name,
 )
 def test_litmus_tables_on_real_transports(case, transport, tmp_path):

@@ -1,5 +1,7 @@
 """The SystemVerilog package, images and monitor, under Verilator."""
 
+import random
+import re
 import shutil
 import subprocess
 from math import lcm
@@ -8,14 +10,16 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from support.litmus import LITMUS
+from support.litmus import LITMUS, LITMUS_2
 from support.programs import build as build_c
 from support.programs import run as run_c
-from support.traces import START, interpret, outcome, samples, trace_text
+from support.random_tables import random_table
+from support.traces import START, interpret, outcome, read_trace, samples, trace_text, walk
 from tallyproof.generator.hardware.export import export_tables
 from tallyproof.load import load
 from tallyproof.resources import bundled
 from tallyproof.table import Client, Read, Send, Table, Wait
+from tallyproof.table.effects import effects
 from tallyproof.table.schema import Attachment
 from tallyproof.trace.validate import validate
 
@@ -44,9 +48,15 @@ def build(table, folder, top="tallyproof_replay", bench=None):
 
 
 def renamed(table, prefix, period):
-    def rename(op):
+    """The clients under new names, with a round of `period` steps."""
+    rounds = period // table.period
+
+    def rename(op, client, round_):
         keys = [key for key in ("to", "at", "from_") if getattr(op, key, None) is not None]
         names = {key: getattr(op, key) for key in keys}
+        if (it := effects(op, client)).flag is not None:
+            stride = table.clients[(it.watched or it.flagged[0])[0]].flags[it.flag].stride
+            op = replace(op, value=op.value + round_ * stride)
         return replace(
             op,
             **{
@@ -58,40 +68,75 @@ def renamed(table, prefix, period):
     return {
         prefix + name: replace(
             client,
-            steps=[list(map(rename, ops)) for ops in client.steps] * (period // table.period),
+            steps=[
+                [rename(op, name, n) for op in ops] for n in range(rounds) for ops in client.steps
+            ],
+            flags={key: replace(it, stride=it.stride * rounds) for key, it in client.flags.items()},
         )
         for name, client in table.clients.items()
     }
 
 
-@pytest.mark.parametrize("backpressure", ["network", pytest.param("pair", marks=pytest.mark.slow)])
-def test_monitor_agrees_with_the_interpreter(backpressure, tmp_path):
-    """All the litmus tables stand side by side in one, so that it is compiled once."""
-    tables = [load(case.path) for case in LITMUS]
+def side_by_side(tables, **keys):
+    """One table that holds them all, so that it is compiled once, and each of its parts."""
     tables = [t for t in tables if all(n < 4 for c in t.clients.values() for n in c.start.values())]
     period = lcm(*(table.period for table in tables))
-    whole = Table(format=1, clients={}, backpressure=backpressure, counter_bits=2)
+    whole = Table(clients={}, counter_bits=2, **keys)
     parts = [
         replace(whole, clients=renamed(table, f'{index} "é\\, %s:', period))
         for index, table in enumerate(tables)
     ]
-    whole = replace(
-        whole,
-        clients={name: client for part in parts for name, client in part.clients.items()},
-        attachments={"module": Attachment(columns=("end", "End"), rows=[(-(2**63), 1)])},
-    )
-    run, path, kinds = build(whole, tmp_path), tmp_path / "trace", set()
+    clients = {name: client for part in parts for name, client in part.clients.items()}
+    odd = Attachment(columns=("end", "End"), rows=[(-(2**63), 1)])
+    return replace(whole, clients=clients, attachments={"module": odd}), parts
+
+
+def agreed(run, part, traces, path):
+    """What the monitor says of each trace, which must be what the interpreter does."""
+    for events in traces:
+        (verdict, line, kind), in_flight = interpret(part, events)
+        path.write_bytes(trace_text(events, in_flight))
+        output = run(f"+replay={path}")
+        if verdict == "valid" or kind == "deadlock":
+            assert f"PASS: {len(events)} events" in output
+            yield "valid"
+        else:
+            assert f"FAIL: line {line}: {kind or ''}" in output
+            yield re.search(r"FAIL: line \d+: (.*)", output)[1]
+
+
+@pytest.mark.slow
+def test_monitor_agrees_with_the_interpreter_on_format_2(tmp_path):
+    tables = [load(case.path) for case in LITMUS_2]
+    tables += [random_table(seed, format=2) for seed in range(24)]
+    whole, parts = side_by_side(tables, format=2, backpressure="pair")
+    run, path, said = build(whole, tmp_path), tmp_path / "trace", set()
     for seed, part in enumerate(parts):
-        for events in samples(part, seed, 6 if backpressure == "network" else 40):
-            (verdict, line, kind), in_flight = interpret(part, events)
-            path.write_bytes(trace_text(events, in_flight))
-            output = run(f"+replay={path}")
-            if verdict == "valid" or kind == "deadlock":
-                assert f"PASS: {len(events)} events" in output
-            else:
-                assert f"FAIL: line {line}: {kind or ''}" in output
-            kinds.add(kind or verdict)
-    assert kinds >= {"valid", "rejected", "premature-read", "overwrite", "counter-overflow"}
+        said.update(agreed(run, part, samples(part, seed, 12), path))
+    assert said >= {"valid", "premature-read", "overwrite", "stale-write", "counter-overflow"}
+    assert said >= {
+        "the flag does not hold what is awaited",
+        "its packets have not all arrived",
+        "it overtakes a packet, despite its fence",
+    }
+
+    part = parts[[case.name for case in LITMUS_2].index("sentinel")]
+    events = walk(part, random.Random(0), 200)
+    path.write_bytes(trace_text(events))
+    run(f"+replay={path}", f"+tallyproof_trace={tmp_path / 'logged'}")
+    assert (tmp_path / "logged").read_text().startswith('{"event":"start","format":2,')
+    assert read_trace(tmp_path / "logged", whole).events == events
+
+
+@pytest.mark.parametrize("backpressure", ["network", pytest.param("pair", marks=pytest.mark.slow)])
+def test_monitor_agrees_with_the_interpreter(backpressure, tmp_path):
+    tables = [load(case.path) for case in LITMUS]
+    whole, parts = side_by_side(tables, format=1, backpressure=backpressure)
+    run, path, said = build(whole, tmp_path), tmp_path / "trace", set()
+    for seed, part in enumerate(parts):
+        traces = samples(part, seed, 6 if backpressure == "network" else 40)
+        said.update(agreed(run, part, traces, path))
+    assert said >= {"valid", "out of turn", "premature-read", "overwrite", "counter-overflow"}
 
     # The monitor's own trace is one that `validate` reads. Some of the tables are deadlocked from
     # the start, so it is valid only for the one that ran.

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from support.litmus import FOLDER
+from support.litmus import FOLDER, FOLDER_2
 from support.models import anton
 from tallyproof.generator.hardware.export import export_tables
 from tallyproof.load import load
@@ -33,6 +33,8 @@ WIDE = {
 TABLES = {
     "anton": lambda: anton("small", torus="2x1x1"),
     "fifos": lambda: load(FOLDER / "migration.json"),
+    "flags": lambda: load(FOLDER_2 / "sentinel.json"),
+    "ranges": lambda: load(FOLDER_2 / "halves.json"),
     "empty sheets": lambda: Table(format=1, clients={"a": Client(steps=[[Compute()]])}),
     "wide": lambda: Table(format=1, clients=WIDE, counter_bits=64),
     "users' text": lambda: replace(load(FOLDER / "gather.json"), attachments={"module": ODD}),

@@ -52,7 +52,8 @@ def summarise(table: Table) -> tuple[Summary, dict[Item, Partners]]:
     for owner, buffers in Layout(table).buffers.items():
         for name, allocated in buffers.items():
             what = f"{family(name)} at {kinds[owner]}"
-            figures = summary[Item("memory", origin_of(allocated.slots[0].op.op.line), what)]
+            line = allocated.slots[0].op.op.line if allocated.slots else None  # a constant has none
+            figures = summary[Item("memory", origin_of(line), what)]
             figures["buffers"] += 1
             figures["bytes"] += allocated.size
     for name, client in table.clients.items():

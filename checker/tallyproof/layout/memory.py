@@ -1,7 +1,8 @@
 """Where everything lives: each unit's address map and counter numbers.
 
 The generated C, the exported tables and the design review all use this one layout. It depends only
-on the table's value, not on which of its steps and operations are shared objects.
+on the table's value, not on which of its steps and operations are shared objects; and from format 2
+only on what the digest covers.
 """
 
 import itertools
@@ -11,13 +12,16 @@ from math import gcd
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from tallyproof.layout.uniform import Spaces, connected, round_up
-from tallyproof.table import Op, Table
+from tallyproof.table import Client, Op, Table
 from tallyproof.table.effects import Effects, Place, effects
-from tallyproof.table.phases import distinct_steps
+from tallyproof.table.ops import Range
+from tallyproof.table.phases import distinct_steps, phases_in
 
 ALIGNMENT = 8  # of every buffer, in bytes
+FLAG_BYTES = 8
 
 
 class Slot(msgspec.Struct, gc=False):
@@ -85,10 +89,14 @@ class Layout:
         self.table = table
         self.units: list[Unit] = []
         self.unit_of = dict(zip(table.clients, table.units(), strict=True))
-        # Both by owning client and then by name, in rising order of name.
+        # All by owning client and then by name, in rising order of name.
         self.buffers: dict[str, dict[str, Buffer]] = {c: defaultdict(Buffer) for c in table.clients}
         self.counters: dict[str, dict[str, Counter]] = {
             c: defaultdict(Counter) for c in table.clients
+        }
+        self.flags = {
+            owner: {name: Buffer(size=FLAG_BYTES) for name in sorted(client.flags)}
+            for owner, client in table.clients.items()
         }
         self.placed: list[Placed] = []  # each once, in the order of its first use
         self.steps = {name: self._collect(name) for name in table.clients}  # each with its phases
@@ -104,14 +112,17 @@ class Layout:
         client = self.table.clients[name]
         for counter, start in client.start.items():
             self.counters[name][counter].start = start
+        for constant in client.constants:
+            self.buffers[name].setdefault(constant, Buffer())
         made: dict[tuple[Op, int], Placed] = {}  # a step may hold an operation more than once
         steps = []
-        for ops, phases in distinct_steps(client) if client.active else ():
+        digested = client if self.table.format == 1 else _without_lines(client)
+        for keys, phases in distinct_steps(digested) if client.active else ():
             step, seen = [], dict[Op, int]()
-            for op in ops:
-                seen[op] = repeat = seen.get(op, -1) + 1
-                placed = made.get((op, repeat)) or made.setdefault(
-                    (op, repeat), Placed(effects(op, name), [])
+            for key, op in zip(keys, client.steps[next(phases_in(phases))], strict=True):
+                seen[key] = repeat = seen.get(key, -1) + 1
+                placed = made.get((key, repeat)) or made.setdefault(
+                    (key, repeat), Placed(effects(op, name), [])
                 )
                 placed.phases |= phases
                 step.append(placed)
@@ -125,6 +136,8 @@ class Layout:
         op, phases = placed.op, placed.phases
         for owner, name in op.written:
             buffer = self.buffers[owner][name]
+            if op.range:
+                buffer.size = max(buffer.size, op.range[1])
             if op.sort != "zeros":
                 placed.slots.append(Slot(op, phases, 0))
                 buffer.slots.append(placed.slots[-1])
@@ -132,7 +145,8 @@ class Layout:
             self.counters[owner][name].arrivals[phases] += op.amount
         if op.reads is not None:
             source = self.buffers[op.at][op.reads]
-            source.size = max(source.size, op.bytes * op.amount)
+            end = op.read_range[1] if op.read_range else op.bytes * op.amount
+            source.size = max(source.size, end)
         if op.done is not None:
             self.counters[op.at][op.done].arrivals[phases] += op.amount * len(op.to)
         if op.awaited:
@@ -156,10 +170,11 @@ class Layout:
                 for place in set(places) - known:
                     for slot in self.buffers[place[0]][place[1]].slots:
                         if (offset := _fixed_offset(slot)) is not None:
-                            spaces.take(place, offset, slot.size, slot.phases)
+                            spaces.take((place, slot.op.version), offset, slot.size, slot.phases)
                     known.add(place)
                 size, phases = slots[0].size, slots[0].phases
-                offset = spaces.first_fit(places, size, gcd(op.bytes, ALIGNMENT), phases)
+                labelled = [(place, op.version) for place in places]
+                offset = spaces.first_fit(labelled, size, gcd(op.bytes, ALIGNMENT), phases)
                 for slot in slots:
                     slot.offset = offset
         shared = {id(slot) for placed in self._multicasts for slot in placed.slots}
@@ -168,7 +183,7 @@ class Layout:
                 buffer.size = max(buffer.size, _place(buffer.slots, shared))
 
     def _groups(
-        self, key: Literal["written", "counted"]
+        self, key: Literal["written", "counted", "flagged"]
     ) -> Iterator[tuple[list[Place], list[int]]]:
         """What multicasts tie to one address or number, with the units that it is in.
 
@@ -181,17 +196,21 @@ class Layout:
 
     def _give_addresses(self) -> None:
         spaces, given = Spaces(), {}
-        for group, units in self._groups("written"):
-            size = max(self.buffers[owner][name].size for owner, name in group)
-            address = spaces.first_fit(units, size, ALIGNMENT)
-            given.update(dict.fromkeys(group, address))
-            for unit in map(self.units.__getitem__, units):
-                unit.memory = max(unit.memory, address + round_up(size, ALIGNMENT))
-        for owner, buffers in self.buffers.items():
-            unit = self.units[self.unit_of[owner]]
-            for name, buffer in buffers.items():
-                buffer.address = given.get((owner, name), unit.memory)
-                unit.memory = max(unit.memory, buffer.address + round_up(buffer.size, ALIGNMENT))
+        kinds: dict[Literal["written", "flagged"], dict[str, dict[str, Buffer]]]
+        kinds = {"written": self.buffers, "flagged": self.flags}
+        for key, owned in kinds.items():
+            for group, units in self._groups(key):
+                size = max(owned[owner][name].size for owner, name in group)
+                address = spaces.first_fit(units, size, ALIGNMENT)
+                given.update({(key, *place): address for place in group})
+                for unit in map(self.units.__getitem__, units):
+                    unit.memory = max(unit.memory, address + round_up(size, ALIGNMENT))
+        for key, owned in kinds.items():
+            for owner, buffers in owned.items():
+                unit = self.units[self.unit_of[owner]]
+                for name, it in buffers.items():
+                    it.address = given.get((key, owner, name), unit.memory)
+                    unit.memory = max(unit.memory, it.address + round_up(it.size, ALIGNMENT))
 
     def _give_numbers(self) -> None:
         spaces, given = Spaces(), {}
@@ -209,15 +228,26 @@ class Layout:
                     unit.counters = max(unit.counters, counter.number + 1)
 
 
+def _without_lines(client: Client) -> Client:
+    bare = client.map_steps(
+        lambda step: [replace(op, line=None) if op.line is not None else op for op in step]
+    )
+    return replace(client, steps=bare)
+
+
 def _fixed_offset(slot: Slot) -> int | None:
     """The offset that the table itself settles, if it does."""
-    return 0 if slot.op.slot is None and slot.op.sort == "accumulating" else slot.op.slot
+    op = slot.op
+    if op.slot is not None or op.posts:
+        return op.slot
+    return op.range[0] if op.range else 0 if op.sort == "accumulating" else None
 
 
 def _place(slots: list[Slot], shared: set[int]) -> int:
     """Set the offsets of a buffer's slots, but for those whose ids are `shared` with other
     buffers, and return the bytes that they span."""
-    tops: dict[int, int] = {}  # set of phases -> the end of what is taken in them
+    # By version and range: for each set of phases, the end of what is taken in them.
+    taken: dict[tuple[int, Range | None], dict[int, int]] = defaultdict(dict)
     free = []
     for slot in slots:
         if (fixed := _fixed_offset(slot)) is not None:
@@ -225,12 +255,15 @@ def _place(slots: list[Slot], shared: set[int]) -> int:
         elif id(slot) not in shared:
             free.append(slot)
             continue
+        tops = taken[slot.op.version, slot.op.range]
         tops[slot.phases] = max(tops.get(slot.phases, 0), slot.offset + slot.size)
     for slot in free:
-        top = max([end for phases, end in tops.items() if phases & slot.phases], default=0)
-        slot.offset = round_up(top, gcd(slot.op.bytes, ALIGNMENT)) if slot.size else top
+        op, tops = slot.op, taken[slot.op.version, slot.op.range]
+        first = op.range[0] if op.range else 0
+        top = max([end for phases, end in tops.items() if phases & slot.phases], default=first)
+        slot.offset = first + round_up(top - first, gcd(op.bytes, ALIGNMENT)) if slot.size else top
         tops[slot.phases] = slot.offset + slot.size
-    return max(tops.values(), default=0)
+    return max((end for tops in taken.values() for end in tops.values()), default=0)
 
 
 def _in_phase(counts: dict[int, int], phase: int) -> int:

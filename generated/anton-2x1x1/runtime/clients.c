@@ -15,15 +15,30 @@ typedef struct {
     bool filled;                /* whether a send or post has its payloads */
     tp_payloads payloads;
     uint64_t injected;
+    int64_t awaited; /* the value that an await tests against */
 } client_state;
 
 static client_state *states;
 
+static uint32_t step_entry(tp_place place)
+{
+    return tp_table.clients[place.client].steps + (uint32_t)(place.step % tp_table.period);
+}
+
 const tp_op *tp_op_at(tp_place place)
 {
-    uint32_t phase = (uint32_t)(place.step % tp_table.period);
-    tp_range step = tp_table.steps[tp_table.clients[place.client].steps + phase];
-    return &tp_table.ops[tp_table.program[step.first + place.position]];
+    uint32_t first = tp_table.steps[step_entry(place)].first;
+    return &tp_table.ops[tp_table.program[first + place.position]];
+}
+
+uint32_t tp_step_length(tp_place place)
+{
+    return tp_table.steps[step_entry(place)].count;
+}
+
+uint32_t tp_line_at(tp_place place)
+{
+    return tp_table.lines[tp_table.first_lines[step_entry(place)] + place.position];
 }
 
 void tp_visit_round(uint32_t client, tp_op_visitor *visit, void *context)
@@ -42,6 +57,8 @@ static void take_up_next(client_state *state)
     state->filled = false;
     if (op->kind == TP_WAIT)
         tp_tally_await(op->tally, op->count);
+    else if (op->kind == TP_AWAIT)
+        state->awaited = tp_flag_value(op->flag, op, state->place.step);
 }
 
 /* Takes up the first operation from the start of the client's step on, or rests at its limit. */
@@ -112,6 +129,10 @@ static inline unsigned moves_of(const client_state *state)
         return TP_CAN_ADVANCE | TP_WOULD_INJECT | pop;
     case TP_WAIT:
         return tp_tally_missing(op->tally) ? pop : TP_CAN_ADVANCE | pop;
+    case TP_AWAIT:
+        return tp_passes(op, tp_flag_load(op->flag), state->awaited) ? TP_CAN_ADVANCE | pop : pop;
+    case TP_QUIET:
+        return tp_port_missing_receipts(state->place.client) ? pop : TP_CAN_ADVANCE | pop;
     case TP_READ:
     case TP_WRITE:
     case TP_CLEAR:
@@ -119,8 +140,6 @@ static inline unsigned moves_of(const client_state *state)
     case TP_DRAIN:
     case TP_COMPUTE:
     case TP_STORE:
-    case TP_AWAIT:
-    case TP_QUIET:
         break;
     }
     return pop ? pop : TP_CAN_ADVANCE;
@@ -143,7 +162,7 @@ static uint64_t next_offset(const client_state *state, const tp_link *to)
     const tp_payloads *payloads = &state->payloads;
     if (state->op->kind == TP_POST)
         return state->injected >= payloads->count - payloads->blanks;
-    return payloads->offsets ? payloads->offsets[state->injected]
+    return payloads->offsets ? tp_table.parts[to->part].first + payloads->offsets[state->injected]
                              : to->offset + state->injected * state->op->bytes;
 }
 
@@ -158,14 +177,17 @@ static tp_packet next_packet(const client_state *state, uint32_t link)
         .link = link,
         .offset = next_offset(state, to),
         .sequence = to->lane ? tp_lane_take_number(to->lane) : 0,
+        .serial = to->fence ? tp_lane_take_number(to->fence) : 0,
     };
 }
 
 static void inject(client_state *state)
 {
     const tp_op *op = state->op;
-    const void *payload = op->buffer ? NULL : state->payloads.data + state->injected * op->bytes;
+    const void *payload =
+        op->read.buffer ? NULL : state->payloads.data + state->injected * op->bytes;
     tp_trace(TP_DO_INJECT, state->place, TP_NOBODY, 1);
+    tp_port_expect_receipts(state->place.client, op->links.count);
     for (uint32_t link = op->links.first; link < op->links.first + op->links.count; link++) {
         tp_packet packet = next_packet(state, link);
         tp_transport_inject(&packet, payload);
@@ -179,8 +201,7 @@ static void choose(client_state *state)
     fill(state);
     uint64_t count = state->payloads.count;
     tp_trace(TP_DO_CHOOSE, state->place, TP_NOBODY, count);
-    tp_buffer_expect_messages(tp_table.links[state->op->links.first].buffer, state->place.step,
-                              count);
+    tp_buffer_expect_messages(state->op, state->place.step, count);
     if (count == 0)
         complete(state);
 }
@@ -195,7 +216,7 @@ static void perform(client_state *state)
         tp_tally_take(op->tally);
         break;
     case TP_READ:
-        tp_buffer_read(op->buffer, op->lag, state->place);
+        tp_buffer_read(&op->read, state->place);
         break;
     case TP_WRITE: {
         fill(state);
@@ -204,7 +225,7 @@ static void perform(client_state *state)
         break;
     }
     case TP_CLEAR:
-        tp_buffer_clear(op->buffer, op->lag, state->place);
+        tp_buffer_clear(op, state->place);
         break;
     case TP_RESET:
         tp_tally_reset(op->tally, state->place);
@@ -213,12 +234,14 @@ static void perform(client_state *state)
         if (op->call)
             tp_compute(op, &state->place);
         break;
-    case TP_DRAIN: /* it has seen the FIFO empty */
-    case TP_SEND:  /* `advance` does these two */
-    case TP_POST:
     case TP_STORE:
+        tp_flag_store(op->flag, op, state->place.step);
+        break;
+    case TP_DRAIN: /* these three have seen what they waited for */
     case TP_AWAIT:
     case TP_QUIET:
+    case TP_SEND: /* `advance` does these two */
+    case TP_POST:
         break;
     }
     complete(state);

@@ -22,13 +22,14 @@ static tally_state *tallies;
 static void check_backlog(uint32_t tally, uint64_t count, const tp_place *place)
 {
     uint64_t taken = tallies[tally].taken; /* under threads it may already be past `count` */
-    if (count > taken && count - taken > tp_table.counter_capacity) {
-        const tp_tally *account = &tp_table.tallies[tally];
+    const tp_tally *account = &tp_table.tallies[tally];
+    const tp_counter *counter = &tp_table.counters[account->counter];
+    uint64_t capacity = counter->limit ? counter->limit : tp_table.counter_capacity;
+    if (count > taken && count - taken > capacity)
         tp_violation(TP_COUNTER_OVERFLOW, place,
                      "%s at %s holds %" PRIu64 " counts for %s, and has room for %" PRIu64,
-                     TP_NAME_AT(&tp_table.counters[account->counter]), count - taken,
-                     tp_table.clients[account->client].quoted, tp_table.counter_capacity);
-    }
+                     TP_NAME_AT(counter), count - taken, tp_table.clients[account->client].quoted,
+                     capacity);
 }
 
 void tp_counters_open(void)

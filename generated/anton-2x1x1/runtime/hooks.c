@@ -75,10 +75,8 @@ static void call_hook(const tp_op *op, const tp_place *place, void *payload, uin
     client_state *state = &states[place->client];
     tp_call *call = &state->call;
     tp_input *inputs = reserve(&state->input_list, site->inputs.count, sizeof *inputs);
-    for (uint32_t index = 0; index < site->inputs.count; index++) {
-        const tp_call_input *input = &tp_table.inputs[site->inputs.first + index];
-        inputs[index] = tp_buffer_view(input->buffer, place->step - input->lag);
-    }
+    for (uint32_t index = 0; index < site->inputs.count; index++)
+        inputs[index] = tp_buffer_view(&tp_table.inputs[site->inputs.first + index], place->step);
     tp_output *outputs = reserve(&state->output_list, site->outputs.count, sizeof *outputs);
     for (uint32_t index = 0; index < site->outputs.count; index++) {
         const tp_call_output *output = &tp_table.outputs[site->outputs.first + index];
@@ -128,13 +126,14 @@ static void check_offsets(const tp_op *op, const tp_place *place, const uint64_t
 {
     for (uint32_t link = op->links.first; link < op->links.first + op->links.count; link++) {
         const tp_buffer *buffer = &tp_table.buffers[tp_table.links[link].buffer];
+        uint64_t room = tp_table.parts[tp_table.links[link].part].bytes;
         unsigned unit = tp_element_bytes(buffer->element);
         for (uint64_t index = 0; index < op->count; index++)
-            if (offsets[index] % unit != 0 || offsets[index] > buffer->bytes - op->bytes)
+            if (offsets[index] % unit != 0 || offsets[index] > room - op->bytes)
                 tp_stop_at(place,
-                           "cannot add %" PRIu64 " bytes at offset %" PRIu64 " of %s at %s, which"
-                           " holds %" PRIu64 " bytes in %u-byte units",
-                           op->bytes, offsets[index], TP_NAME_AT(buffer), buffer->bytes, unit);
+                           "cannot add %" PRIu64 " bytes at offset %" PRIu64 " of %s at %s, where"
+                           " it has %" PRIu64 " bytes in %u-byte units",
+                           op->bytes, offsets[index], TP_NAME_AT(buffer), room, unit);
     }
 }
 
@@ -147,7 +146,7 @@ static void ask_kernel(tp_payloads *payloads, const tp_op *op, const tp_place *p
     if (op->flags & TP_ADDS) {
         payloads->offsets = offsets = reserve(&state->offsets, op->count, sizeof *offsets);
         for (uint64_t index = 0; index < op->count; index++)
-            offsets[index] = link->offset + index * op->bytes;
+            offsets[index] = link->offset - tp_table.parts[link->part].first + index * op->bytes;
     }
     call_hook(op, place, state->payloads.data, offsets);
     if (offsets && link->buffer)
@@ -171,7 +170,7 @@ void tp_fill_payloads(tp_payloads *payloads, const tp_op *op, const tp_place *pl
     *payloads = (tp_payloads){.count = op->count};
     if (op->output) {
         payloads->data = state->outputs + tp_table.outputs[op->output].offset;
-    } else if (!op->buffer) { /* with a source, each copy fetches its own */
+    } else if (!op->read.buffer) { /* with a source, each copy fetches its own */
         size_t bytes = op->count * op->bytes; /* the generator has seen that it fits */
         payloads->data = memset(reserve(&state->payloads, bytes, 1), 0, bytes);
         if (op->call)

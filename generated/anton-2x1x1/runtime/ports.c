@@ -3,9 +3,12 @@
  * Table digest: 098854d637d750c594ef07b6c2c877a607b1e7ee2115c1b264ef4d80fa8d2b67
  */
 
-/* Where the network meets a client: fetching, ordered lanes, landing and the FIFO.
+/* Where the network meets a client: fetching, lanes, landing, the FIFO and receipts.
  *
  * A copy that may not be delivered yet waits here. It still counts as in the network.
+ *
+ * A lane numbers some copies from one client to another. Every ordered copy waits for its turn in
+ * theirs. For fences a second lane numbers all copies, and only those with a fence wait in it.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -20,14 +23,16 @@ typedef struct {
 } queue;
 
 typedef struct {
-    uint64_t issued, delivered;
-    tp_parcel *early; /* a skew heap, by sequence, of those that came before their turn */
-    bool blocked;     /* its next copy is a message that the FIFO has refused */
+    uint64_t issued, delivered; /* all with lower numbers have been */
+    /* A skew heap of those that came before their turn. One with no `op` did not have to wait. */
+    tp_parcel *early;
+    bool blocked; /* its next ordered copy is refused by the FIFO, or held by its fence */
 } lane_state;
 
 typedef struct {
     queue fifo, refused;
-    TP_SHARED uint64_t length; /* of the FIFO */
+    TP_SHARED uint64_t length;           /* of the FIFO */
+    TP_SHARED uint64_t missing_receipts; /* the client's copies in the network, if it has a quiet */
 #ifdef TP_THREADS
     pthread_mutex_t lock; /* guards both queues, and the lanes into a client that has a FIFO */
 #endif
@@ -82,7 +87,7 @@ static tp_parcel *merge(tp_parcel *one, tp_parcel *two)
 {
     tp_parcel *root, **end = &root;
     while (one && two) {
-        tp_parcel *top = one->packet.sequence < two->packet.sequence ? one : two;
+        tp_parcel *top = one->turn < two->turn ? one : two;
         two = top == one ? two : one;
         one = top->other;
         top->other = top->next;
@@ -112,20 +117,24 @@ void tp_fetch(tp_parcel *parcel)
     const tp_op *op = &tp_table.ops[packet->op];
     const tp_link *link = &tp_table.links[packet->link];
     tp_trace(TP_DO_FETCH, packet->origin, link->client, 1);
-    tp_buffer_read(op->buffer, op->lag, packet->origin);
-    uint64_t offset = packet->offset - link->offset;
-    memcpy(parcel->payload, tp_buffer_memory(op->buffer) + offset, op->bytes);
+    tp_buffer_read(&op->read, packet->origin);
+    uint64_t offset = tp_table.parts[op->read.part].first + packet->offset - link->offset;
+    memcpy(parcel->payload, tp_buffer_memory(op->read.buffer) + offset, op->bytes);
     parcel->fetched = true;
     if (op->done)
         tp_counter_increment(op->done, packet->origin);
 }
 
+/* Another thread may act between these effects. It cannot tell a count that comes last from one
+ * that it was slow to see, whereas a flag that came last might undo a store of its own. */
 static void land(const tp_packet *packet, const void *payload)
 {
     const tp_link *link = &tp_table.links[packet->link];
     tp_trace(TP_DO_LAND, packet->origin, link->client, 1);
     if (link->buffer)
         tp_buffer_store(packet, payload);
+    if (link->flag)
+        tp_flag_store(link->flag, &tp_table.ops[packet->op], packet->origin.step);
     if (link->counter)
         tp_counter_increment(link->counter, packet->origin);
 }
@@ -148,48 +157,90 @@ static bool enqueue(uint32_t client, tp_parcel *message)
     return true;
 }
 
-static void move_lane_on(lane_state *lane)
+static void set_aside(lane_state *lane, uint64_t turn, tp_parcel *parcel)
 {
-    tp_parcel *first = lane->early;
+    parcel->turn = turn;
+    parcel->next = parcel->other = NULL;
+    lane->early = merge(lane->early, parcel);
+}
+
+static void note_delivery(lane_state *lane, uint64_t turn)
+{
+    if (turn != lane->delivered) {
+        set_aside(lane, turn, tp_wrap(&(tp_packet){0}, NULL));
+        return;
+    }
     lane->delivered++;
-    if (first && first->packet.sequence == lane->delivered) {
+    for (; lane->early && lane->early->turn == lane->delivered; lane->delivered++) {
+        tp_parcel *first = lane->early;
         lane->early = merge(first->next, first->other);
-        tp_transport_resume(first);
+        if (first->packet.op) {
+            tp_transport_resume(first);
+            return;
+        }
+        free(first);
     }
 }
 
-/* `parcel` holds the packet and its payload, or is NULL if they are only lent. */
-static void deliver(const tp_packet *packet, const void *payload, tp_parcel *parcel)
+static void take_receipt(uint32_t client)
 {
-    const tp_link *link = &tp_table.links[packet->link];
-    lane_state *lane = link->lane ? &lanes[link->lane] : NULL;
-    bool delivered = true;
-    if (lane && packet->sequence != lane->delivered) {
-        parcel = parcel ? parcel : tp_wrap(packet, payload);
-        parcel->next = parcel->other = NULL;
-        lane->early = merge(lane->early, parcel);
+    if (--ports[client].missing_receipts == 0)
+        tp_transport_wake(client);
+}
+
+static void give_receipt(tp_place origin)
+{
+    uint32_t link = tp_table.clients[origin.client].receipts;
+    if (link && tp_hosts(origin.client))
+        take_receipt(origin.client);
+    else if (link)
+        tp_transport_inject(&(tp_packet){.origin = origin, .link = link}, "");
+}
+
+/* `parcel` holds the packet and its payload, or is NULL if they are only lent. */
+static void deliver(const tp_packet packet, const void *payload, tp_parcel *parcel)
+{
+    const tp_op *op = &tp_table.ops[packet.op];
+    const tp_link *link = &tp_table.links[packet.link];
+    lane_state *lane = link->lane ? &lanes[link->lane] : NULL, *fence = &lanes[link->fence];
+    bool delivered = false;
+    if (lane && packet.sequence != lane->delivered) {
+        set_aside(lane, packet.sequence, parcel ? parcel : tp_wrap(&packet, payload));
         return;
     }
-    if (tp_table.ops[packet->op].kind == TP_POST) {
-        delivered = enqueue(link->client, parcel ? parcel : tp_wrap(packet, payload));
+    if ((op->flags & TP_FENCED) && packet.serial != fence->delivered) {
+        set_aside(fence, packet.serial, parcel ? parcel : tp_wrap(&packet, payload));
+    } else if (op->kind == TP_POST) {
+        delivered = enqueue(link->client, parcel ? parcel : tp_wrap(&packet, payload));
     } else {
-        land(packet, payload);
+        land(&packet, payload);
         free(parcel);
+        delivered = true;
     }
     if (lane)
         lane->blocked = !delivered;
-    if (lane && delivered)
-        move_lane_on(lane);
+    if (!delivered)
+        return;
+    if (lane)
+        note_delivery(lane, packet.sequence);
+    if (link->fence)
+        note_delivery(fence, packet.serial);
+    give_receipt(packet.origin);
 }
 
 static void arrive(const tp_packet *packet, const void *payload, tp_parcel *parcel)
 {
     const tp_link *link = &tp_table.links[packet->link];
+    if (!packet->op) {
+        take_receipt(link->client);
+        free(parcel);
+        return;
+    }
     bool guarded = tp_table.ops[packet->op].kind == TP_POST ||
-                   (link->lane && tp_table.clients[link->client].fifo);
+                   ((link->lane || link->fence) && tp_table.clients[link->client].fifo);
     if (guarded)
         tp_port_lock(link->client);
-    deliver(packet, payload, parcel);
+    deliver(*packet, payload, parcel);
     if (guarded)
         tp_port_unlock(link->client);
 }
@@ -228,6 +279,25 @@ uint64_t tp_lane_take_number(uint32_t lane)
 bool tp_lane_blocked(uint32_t lane)
 {
     return lanes[lane].blocked;
+}
+
+void tp_port_expect_receipts(uint32_t client, uint64_t count)
+{
+    if (tp_table.clients[client].receipts)
+        ports[client].missing_receipts += count;
+}
+
+uint64_t tp_port_missing_receipts(uint32_t client)
+{
+    return ports[client].missing_receipts;
+}
+
+bool tp_fifo_refuses(uint32_t client, uint32_t sender)
+{
+    const tp_parcel *message = ports[client].refused.first;
+    while (message && message->packet.origin.client != sender)
+        message = message->next;
+    return message;
 }
 
 bool tp_fifo_empty(uint32_t client)

@@ -54,7 +54,7 @@ typedef struct {
 typedef struct {
     uint8_t filed; /* the kinds of move that are on the agenda */
     uint8_t level; /* of its advance */
-    bool has_sent; /* in its last advance */
+    bool has_sent; /* or stored, in its last advance */
 } client_state;
 
 static agenda network, moves;
@@ -94,12 +94,15 @@ static unsigned lowest_bit(uint32_t word)
     return bit;
 }
 
-/* The name of the buffer, or else the counter, that an operation uses on a link. */
+/* The name of the buffer, or else the flag or the counter, that an operation uses on a link. */
 static uint32_t name_used(const tp_op *op, const tp_link *link)
 {
-    uint32_t buffer = link->buffer ? link->buffer : op->buffer;
+    uint32_t buffer = link->buffer ? link->buffer : op->read.buffer;
+    uint32_t flag = link->flag ? link->flag : op->flag;
     uint32_t counter = link->counter ? link->counter : tp_table.tallies[op->tally].counter;
-    return buffer ? tp_table.buffers[buffer].name : tp_table.counters[counter].name;
+    if (buffer)
+        return tp_table.buffers[buffer].name;
+    return flag ? tp_table.flags[flag].name : tp_table.counters[counter].name;
 }
 
 /* `stage` tells apart things of one operation: its advance, a fetch, a delivery. */
@@ -118,7 +121,7 @@ static unsigned level_of(grouping by, tp_place place, const tp_link *link, unsig
         key = tp_mix(name_used(op, link), op->kind);
         break;
     case BY_LINE:
-        key = op->line ? op->line : tp_mix(place.client, place.position);
+        key = tp_line_at(place) ? tp_line_at(place) : tp_mix(place.client, place.position);
         break;
     case BY_CLIENT:
         key = place.client;
@@ -238,7 +241,8 @@ static void move_client(item it, unsigned level)
         tp_client_pop(client);
     } else if (possible & it.move.kind) {
         uint32_t runner = by_priority(client, level);
-        clients[runner].has_sent = tp_client_moves(runner) & TP_WOULD_INJECT;
+        clients[runner].has_sent = (tp_client_moves(runner) & TP_WOULD_INJECT) ||
+                                   tp_op_at(tp_client_place(runner))->kind == TP_STORE;
         tp_client_advance(runner);
         if (tp_client_place(runner).step >= current.until)
             change_mood(tp_client_place(runner).step);

@@ -21,7 +21,8 @@
 #define TP_PRINTF(text, first)
 #endif
 
-/* Spans are aligned to 8 bytes, and are valid until the hook returns. */
+/* Spans are valid until the hook returns. They are aligned to 8 bytes, but an input with a range
+ * only as far as its first byte is. */
 typedef struct {
     const void *data;
     size_t bytes;
@@ -61,8 +62,8 @@ typedef struct {
     const int64_t *args;
     size_t arg_count;
 
-    /* One for each of `inputs`: the whole buffer. Of a buffer of messages, those of the step that
-     * was read, end to end in the order in which they were popped. */
+    /* One for each of `inputs`: the read's range, or the whole buffer. Of messages, those of the
+     * step and version that was read, end to end in the order in which they were popped. */
     const tp_input *inputs;
     size_t input_count;
 
@@ -76,9 +77,9 @@ typedef struct {
     /* post: room for `max` messages. Raise `count` from 0 to the number to send. More than
      * `packets` stops the run. */
     size_t packets, count;
-    /* Accumulating send or write, otherwise NULL: the byte offset in the buffer at which each
-     * payload is added, as elements of the buffer's type. Preset to slot + i * bytes; may be
-     * changed. */
+    /* Accumulating send or write, otherwise NULL: the byte offset at which each payload is added,
+     * as elements of the buffer's type. It counts from the start of the range, or of the buffer.
+     * Preset to the slot's, plus i * bytes; may be changed. */
     uint64_t *offsets;
 } tp_call;
 
@@ -100,6 +101,13 @@ void tp_kernel_finish(const tp_run *run, const tp_self *self);
 int tp_kernel_report(const tp_run *run, const tp_result *results);
 
 /* ---- The runtime defines these. ---- */
+
+/* The size of one of the client's `constants`: as far as any range or fetch reaches in it. */
+size_t tp_constant_bytes(const tp_self *self, const char *name);
+
+/* Copies to the start of that constant, which is zeros until then. Call it from tp_kernel_start.
+ * More bytes than it holds stop the run. */
+void tp_load_constant(const tp_self *self, const char *name, const void *data, size_t bytes);
 
 /* Appends to the client's result. Call it from that client's hooks or from tp_kernel_finish. */
 void tp_emit(const tp_self *self, const void *data, size_t bytes);

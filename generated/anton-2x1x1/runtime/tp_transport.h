@@ -20,17 +20,20 @@ typedef struct {
     uint32_t position; /* within the step */
 } tp_place;
 
-/* The header of one copy of a packet or message. Its step is the label of its payload. */
+/* The header of one copy of a packet or message. With no `op` it is a receipt: it has no payload,
+ * and tells the client at `origin` that one of its copies has arrived in another process. */
 typedef struct {
     tp_place origin;
     uint32_t op, link;
     uint64_t offset;   /* in the buffer; of a message, nonzero if it is blank */
-    uint64_t sequence; /* within its lane */
+    uint64_t sequence; /* within its link's `lane` */
+    uint64_t serial;   /* within its link's `fence` */
 } tp_packet;
 
 /* A packet at rest, with its own copy of the payload. */
 typedef struct tp_parcel {
     struct tp_parcel *next, *other; /* for whoever holds it */
+    uint64_t turn;                  /* likewise */
     tp_packet packet;
     bool fetched;
     uint64_t payload[];

@@ -44,7 +44,8 @@ void tp_trace_open(const char *path)
     if (tp_this_world.process == 0) {
         if (!(output = fopen(path, "w")))
             tp_fail("%s: cannot write: %s", path, strerror(errno));
-        fprintf(output, "{\"event\":\"start\",\"format\":1,\"digest\":\"%s\"}\n", tp_table.digest);
+        fprintf(output, "{\"event\":\"start\",\"format\":%" PRIu32 ",\"digest\":\"%s\"}\n",
+                tp_table.format, tp_table.digest);
     }
     tp_tracing = true;
 }

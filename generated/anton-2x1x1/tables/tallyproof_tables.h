@@ -20,10 +20,7 @@ enum {
     TP_HW_KIND_CLEAR,
     TP_HW_KIND_RESET,
     TP_HW_KIND_DRAIN,
-    TP_HW_KIND_COMPUTE,
-    TP_HW_KIND_STORE,
-    TP_HW_KIND_AWAIT,
-    TP_HW_KIND_QUIET
+    TP_HW_KIND_COMPUTE
 };
 
 /* The nodes' coordinates. */

@@ -6,8 +6,10 @@ Nothing here uses the code that chose the addresses, numbers and trees.
 from collections import Counter, defaultdict
 from typing import NoReturn
 
+import numpy as np
+
 from tallyproof.errors import InputError
-from tallyproof.generator.hardware.sheets import Sheets
+from tallyproof.generator.hardware.sheets import WHOLE, Sheets
 from tallyproof.generator.lowering import NONE
 from tallyproof.generator.sums import ELEMENTS
 from tallyproof.table import Hardware, Table, op_name
@@ -15,9 +17,18 @@ from tallyproof.table.effects import Effects, effects
 from tallyproof.table.kinds import OPERATIONS
 from tallyproof.table.origins import origin_of
 from tallyproof.table.phases import distinct_steps, phases_in
+from tallyproof.table.schema import Flag
 from tallyproof.table.torus import Node, torus_of
 
-Place = tuple[str, str] | None  # a client, and the name of one of its buffers or counters
+Place = tuple[str, str] | None  # a client, and the name of a buffer, counter or flag of its own
+# What a row of format 1 means in the columns that it lacks.
+_UNSTATED = {
+    "buffers": [0],
+    "counters": [NONE],
+    "ops": [0, *WHOLE, 0, *WHOLE, 0, NONE, 0, 0],
+    "targets": [NONE],
+}
+_FLAG_BYTES = 8
 
 
 def audit(table: Table, sheets: Sheets) -> None:
@@ -32,20 +43,26 @@ class _Audit:
     def __init__(self, table: Table, sheets: Sheets) -> None:
         self._table, self._limits = table, table.hardware or Hardware()
         self._torus = torus_of(table)
-        self._rows: dict[str, list[list[int]]] = {k: v.values.tolist() for k, v in sheets.items()}
+        self._rows: dict[str, list[list[int]]] = {"flags": [], "types": []}
+        for name, sheet in sheets.items():
+            unstated = np.array(_UNSTATED.get(name, []) * (table.format == 1), np.int64)
+            padding = np.tile(unstated, (len(sheet.values), 1))
+            self._rows[name] = np.hstack([sheet.values, padding]).tolist()
         self._names = sheets["clients"].text["name"]
         self._nodes = [tuple(row) for row in self._rows["nodes"]]
         self._places: dict[str, list[Place]] = {}
-        for kind in "buffers", "counters":
+        for kind in "buffers", "counters", "flags":
+            text = sheets[kind].text if kind in sheets else {"owner": [], "name": []}
             owners = [self._names[row[0]] for row in self._rows[kind]]
-            places = list(zip(owners, sheets[kind].text["name"], strict=True))
+            places = list(zip(owners, text["name"], strict=True))
             self._places[kind] = [*places, None]  # so that NONE finds None
-            if owners != sheets[kind].text["owner"] or len(set(places)) < len(places):
+            if owners != text["owner"] or len(set(places)) < len(places):
                 raise InputError(f"the exported {kind} are misnamed")
         self._entries = {(self._nodes[row[0]], row[1]): row[2:] for row in self._rows["multicast"]}
         self._waiting: set[int] = set()  # the kinds of operation that wait
         self._reached: dict[tuple[Node, int], list[str]] = {}
-        self._slots: dict[int, list[tuple[int, int, int, str]]] = defaultdict(list)
+        # By buffer and version.
+        self._slots: dict[tuple[int, int], list[tuple[int, int, int, str]]] = defaultdict(list)
         self._sent: dict[int, Counter[int]] = defaultdict(Counter)  # counter -> phases -> count
         self._awaited: dict[int, Counter[tuple[int, int]]] = defaultdict(Counter)
 
@@ -54,7 +71,8 @@ class _Audit:
             raise InputError("the exported clients are not the table's")
         self._check_pattern_numbers()
         self._check_memories()
-        self._check_types()
+        self._check_buffers()
+        self._check_flags()
         self._check_counters()
         for index in range(len(self._names)):
             self._check_program(index)
@@ -107,23 +125,41 @@ class _Audit:
                 if limit is not None and need > limit:
                     self._fail(name, f"needs {need:,} {what}, but has {limit:,}", of_unit=True)
         ends: dict[int, int] = defaultdict(int)
-        for client_index, address, size in sorted(self._rows["buffers"], key=lambda row: row[1:]):
+        taken = [
+            (address, size, owner, "buffer") for owner, address, size, _ in self._rows["buffers"]
+        ]
+        taken += [
+            (address, _FLAG_BYTES, owner, "flag") for owner, address, *_ in self._rows["flags"]
+        ]
+        for address, size, client_index, what in sorted(taken):
             unit = self._unit_of(client_index)
             if not ends[unit] <= address <= address + size <= self._rows["units"][unit][1]:
-                cause = f"the buffer at address {address} overlaps another, or leaves the memory"
+                cause = f"the {what} at address {address} overlaps another, or leaves the memory"
                 self._fail(self._names[client_index], cause)
             ends[unit] = address + size
 
-    def _check_types(self) -> None:
-        buffers = self._places["buffers"]
-        exported = {buffers[row]: ELEMENTS[element] for row, element in self._rows.get("types", ())}
-        for owner, name in filter(None, buffers):
-            if exported.get((owner, name)) != self._table.clients[owner].types.get(name):
+    def _check_buffers(self) -> None:
+        elements = {row: ELEMENTS[element] for row, element in self._rows["types"]}
+        for row, (owner, name) in enumerate(filter(None, self._places["buffers"])):
+            client = self._table.clients[owner]
+            if elements.get(row) != client.types.get(name):
                 self._fail(owner, f"buffer {name!r} has the wrong type")
+            if self._rows["buffers"][row][3] != (name in client.constants):
+                self._fail(owner, f"buffer {name!r} is wrongly marked as a constant, or as none")
+
+    def _check_flags(self) -> None:
+        places = filter(None, self._places["flags"])
+        for (owner, name), (_, address, start, stride) in zip(
+            places, self._rows["flags"], strict=True
+        ):
+            if self._table.clients[owner].flags.get(name) != Flag(start=start, stride=stride):
+                self._fail(owner, f"flag {name!r} has the wrong start value or stride")
+            if address % _FLAG_BYTES:
+                self._fail(owner, f"flag {name!r} is not aligned")
 
     def _check_counters(self) -> None:
         taken = set()
-        for place, (client, number, start) in zip(
+        for place, (client, number, start, limit) in zip(
             self._places["counters"], self._rows["counters"], strict=False
         ):
             assert place is not None
@@ -134,6 +170,8 @@ class _Audit:
             taken.add((unit, number))
             if start != self._table.clients[owner].start.get(name, 0):
                 self._fail(owner, f"counter {name!r} has the wrong start value")
+            if limit != self._table.clients[owner].limits.get(name, NONE):
+                self._fail(owner, f"counter {name!r} has the wrong limit")
 
     def _check_program(self, index: int) -> None:
         name = self._names[index]
@@ -161,13 +199,19 @@ class _Audit:
         def fail(cause: str) -> NoReturn:
             self._fail(op.client, cause + (f" ({origin_of(op.op.line)})" if op.op.line else ""))
 
-        kind, *figures, buffer, counter, pattern, first, count = self._rows["ops"][row]
-        buffers, counters = self._places["buffers"], self._places["counters"]
+        values = self._rows["ops"][row]
+        kind, *figures, buffer, counter, pattern, first, count = values[:12]
+        *accesses, fence, flag, value, at_least = values[12:]
+        buffers, counters, flags = map(self._places.__getitem__, ("buffers", "counters", "flags"))
         rows = self._range("targets", first, count)
-        targets = [(self._names[to], buffers[b], counters[c]) for to, b, _, c in rows]
-        exported = (OPERATIONS[kind], figures, buffers[buffer], counters[counter], targets)
-        if exported != _meaning(op):
+        targets = [(self._names[to], buffers[b], counters[c], flags[f]) for to, b, _, c, f in rows]
+        figures += [*accesses, fence, value, at_least]
+        named = buffers[buffer], counters[counter], flags[flag]
+        if (OPERATIONS[kind], figures, *named, targets) != _meaning(op):
             fail(f"an exported {op_name(op.op)} is not the table's")
+        ranges = [(buffer, op.read_range), *((target[1], op.range) for target in rows)]
+        if any(stated and stated[1] > self._rows["buffers"][it][2] for it, stated in ranges):
+            fail("a range goes past the end of its buffer")
         self._waiting.update([kind] if op.awaited else ())
         limit = self._limits.max_payload
         if op.injects and limit is not None and op.bytes > limit:
@@ -183,10 +227,11 @@ class _Audit:
         elif pattern != NONE:
             fail("an operation that is no multicast has a pattern")
 
-    def _header(self, target: list[int]) -> tuple[int, int]:
-        """The address and counter number that a packet for this target carries."""
-        _, _, address, counter = target
-        return address, NONE if counter == NONE else self._rows["counters"][counter][1]
+    def _header(self, target: list[int]) -> tuple[int, int, int]:
+        """The address, counter number and flag's address that a packet for this target carries."""
+        _, _, address, counter, flag = target
+        number = NONE if counter == NONE else self._rows["counters"][counter][1]
+        return address, number, NONE if flag == NONE else self._rows["flags"][flag][1]
 
     def _walk(self, root: Node, pattern: int) -> list[str]:
         """The clients that get a packet, found as the routers would."""
@@ -211,28 +256,39 @@ class _Audit:
 
     def _note_effects(self, client: int, row: int, phases: int) -> None:
         """Collect the bytes that an operation writes and the counts that it causes or takes."""
-        kind, count, size, _, _, accumulate, *_, counter, _, first, copies = self._rows["ops"][row]
+        values = self._rows["ops"][row]
+        kind, count, size, _, _, accumulate, *_, counter, _, first, copies = values[:12]
+        version, first_byte, end_byte = values[12:15]
         if kind in self._waiting:
             self._awaited[counter][client, phases] += count
         elif copies and counter != NONE:
             self._sent[counter][phases] += count * copies
-        for _, buffer, address, counter in self._range("targets", first, copies):
+        for _, buffer, address, counter, _ in self._range("targets", first, copies):
             if counter != NONE:
                 self._sent[counter][phases] += count
             if buffer != NONE:
                 exclusive = phases if size and not accumulate else 0
                 slot = (address, address + count * size, exclusive, self._names[client])
-                self._slots[buffer].append(slot)
+                self._slots[buffer, version].append(slot)
+                self._check_bounds(buffer, slot, first_byte, end_byte)
+
+    def _check_bounds(
+        self, buffer: int, slot: tuple[int, int, int, str], first: int, end: int
+    ) -> None:
+        (start, stop, _, writer), (_, base, size, _) = slot, self._rows["buffers"][buffer]
+        whole = (first, end) == WHOLE
+        if start < base + (0 if whole else first) or stop > base + (size if whole else end):
+            owner, name = self._places["buffers"][buffer] or ("", "")
+            part = "" if whole else f"its range [{first}, {end}) of "
+            self._fail(owner, f"{writer!r} writes outside {part}buffer {name!r}")
 
     def _check_slots(self) -> None:
-        for buffer, slots in self._slots.items():
-            place, (_, base, size) = self._places["buffers"][buffer], self._rows["buffers"][buffer]
+        for (buffer, _), slots in self._slots.items():
+            place, base = self._places["buffers"][buffer], self._rows["buffers"][buffer][1]
             assert place is not None
             owner, name = place
             open_slots: list[tuple[int, int, str]] = []
             for start, end, phases, writer in sorted(slots):
-                if start < base or end > base + size:
-                    self._fail(owner, f"{writer!r} writes outside buffer {name!r}")
                 if not phases:
                     continue
                 open_slots = [other for other in open_slots if other[0] > start]
@@ -276,7 +332,12 @@ def _meaning(op: Effects) -> tuple[object, ...]:
         return None if name is None else (owner, name)
 
     figures = [max(op.amount, 1), op.bytes, op.lag, op.ordered, op.sort == "accumulating", op.polls]
+    figures += [op.version, *(op.range or WHOLE), op.read_version, *(op.read_range or WHOLE)]
+    figures += [op.fence, op.value, op.test == ">="]
     owners = () if op.sort == "zeros" else op.receivers
-    targets = [(to, place(to, op.writes), place(to, op.counts)) for to in owners]
+    targets = [
+        (to, place(to, op.writes), place(to, op.counts), place(to, op.flag)) for to in owners
+    ]
     counter = place(op.at, op.tally) or place(op.at, op.done)
-    return op_name(op.op), figures, op.read, counter, targets
+    flag = None if op.injects else place(op.at, op.flag)
+    return op_name(op.op), figures, op.read, counter, flag, targets

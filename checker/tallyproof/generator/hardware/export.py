@@ -20,7 +20,9 @@ def export_tables(
     Raises `InputError`, naming the node, if the table does not fit its machine.
     """
     digest = digest or codec.digest(table)
-    heading = Heading(digest, notice, table.period, table.counter_bits, table.backpressure)
+    heading = Heading(
+        table.format, digest, notice, table.period, table.counter_bits, table.backpressure
+    )
     with without_cycle_collection():
         sheets = build_sheets(lowering or Lowering(table))
         files: Files = {}

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallyproof.errors import InputError
-from tallyproof.generator.lowering import NONE, Lowering
+from tallyproof.generator.lowering import NONE, Lowering, passes_above
 from tallyproof.generator.sums import ELEMENTS
 from tallyproof.layout.memory import Placed
 from tallyproof.layout.multicast import Multicast
@@ -39,7 +39,21 @@ _SCHEMA = {
     "multicast": ("Each node's patterns.", "", "node pattern ports first_delivery deliveries"),
     "deliveries": ("The local clients of the patterns.", "", "client"),
     "types": (f"Buffers' stated elements, from 0: {', '.join(ELEMENTS)}.", "", "buffer element"),
+    "flags": (
+        "Flags' addresses, first values and strides.",
+        "owner name",
+        "client address start stride",
+    ),
 }
+# The columns that format 2 has after those.
+_SINCE_2 = {
+    "buffers": "constant",
+    "counters": "limit",
+    "ops": "version first_byte end_byte read_version read_first_byte read_end_byte "
+    "fence flag value at_least",
+    "targets": "flag",
+}
+WHOLE = (NONE, NONE)  # in place of a range
 
 
 @dataclass
@@ -116,6 +130,7 @@ class _Builder:
         self._add_patterns()
         sheets = {}
         for name, (description, text, numbers) in _SCHEMA.items():
+            numbers += " " + _SINCE_2.get(name, "") * (self._table.format > 1)
             columns = tuple(numbers.split() or map(axis_name, range(len(shape) or 1)))
             values = np.array(self._values[name], np.int64).reshape(-1, len(columns))
             words = {
@@ -124,6 +139,8 @@ class _Builder:
             sheets[name] = Sheet(name, description, columns, values, words, columns)
         if not self._rows["types"]:
             del sheets["types"]
+        if self._table.format == 1:
+            del sheets["flags"]
         return sheets
 
     def _add(self, sheet: str, values: tuple[int, ...], *text: str) -> int:
@@ -133,16 +150,25 @@ class _Builder:
         self._rows[sheet] += 1
         return self._rows[sheet] - 1
 
+    def _since_2(self, *values: int) -> tuple[int, ...]:
+        return values if self._table.format > 1 else ()
+
     def _add_memories(self) -> None:
         for place, buffer in self._lowering.buffers.items():
             owner, name = place
-            row = self._add("buffers", (self._client[owner], buffer.address, buffer.size), *place)
+            constant = self._since_2(name in self._table.clients[owner].constants)
+            values = (self._client[owner], buffer.address, buffer.size, *constant)
+            row = self._add("buffers", values, *place)
             if element := self._table.clients[owner].types.get(name):
                 self._add("types", (row, ELEMENTS.index(element)))
-        for place, counter in self._lowering.counters.items():
-            row = self._add(
-                "counters", (self._client[place[0]], counter.number, counter.start), *place
-            )
+        for (owner, name), word in self._lowering.flags.items():
+            flag = self._table.clients[owner].flags[name]
+            values = (self._client[owner], word.address, flag.start, flag.stride)
+            self._add("flags", values, owner, name)
+        for (owner, name), counter in self._lowering.counters.items():
+            limit = self._since_2(self._table.clients[owner].limits.get(name, NONE))
+            values = (self._client[owner], counter.number, counter.start, *limit)
+            row = self._add("counters", values, owner, name)
             for phase in range(self._table.period if counter.waits else 0):
                 sent = counter.sent(phase)
                 for waiter in counter.waits:
@@ -163,17 +189,20 @@ class _Builder:
             self._add("steps", (self._client[name], phase, *span))
 
     def _add_op(self, placed: Placed) -> int:
-        op, (kind, buffer, counter, targets) = placed.op, self._lowering.instructions[placed]
+        op, (kind, buffer, counter, flag, targets) = placed.op, self._lowering.instructions[placed]
         tree = self._multicast.pattern(op) if self._multicast else None
         figures = max(op.amount, 1), op.bytes, op.lag
         flags = op.ordered, op.sort == "accumulating", op.polls
         row = (kind, *figures, *flags, buffer, counter, tree.number if tree else NONE)
-        if (key := (*row, *targets)) not in self._op:
+        writes, reads = op.range or WHOLE, op.read_range or WHOLE
+        accesses = op.version, *writes, op.read_version, *reads
+        more = self._since_2(*accesses, op.fence, flag, op.value, passes_above(op))
+        if (key := (*row, *more, *targets)) not in self._op:
             first = self._rows["targets"] if targets else NONE
-            self._op[key] = self._add("ops", (*row, first, len(targets)))
-            for client, buffer, offset, counter in targets:
+            self._op[key] = self._add("ops", (*row, first, len(targets), *more))
+            for client, buffer, offset, counter, flag in targets:
                 address = NONE if buffer == NONE else self._addresses[buffer] + offset
-                self._add("targets", (client, buffer, address, counter))
+                self._add("targets", (client, buffer, address, counter, *self._since_2(flag)))
         return self._op[key]
 
     def _add_patterns(self) -> None:

@@ -1,38 +1,57 @@
-/* Memory, and the check that every use of it finds the data of the right step.
+/* Memory, and the check that every use of it finds the data with the right label.
  *
- * Each write is labelled with twice its step; a clear of step v has the label 2v + 1. If no label
- * past v has landed, then counting what has landed tells whether all writes up to v have.
+ * Each cell of a buffer is checked on its own. If no label past the expected one has landed there,
+ * then counting what has landed tells whether all writes up to it have.
  */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "tp_runtime.h"
 
-/* The posts of one step to one buffer. */
+/* The posts of one label to one cell. */
 typedef struct {
-    int64_t step;
+    int64_t label;
     uint64_t posts, unpopped;
 } burst;
 
 /* The lock of the owner's port guards this. */
 typedef struct {
-    int64_t step;  /* of the messages that the buffer holds */
-    size_t filled; /* bytes */
-    int64_t read;  /* the latest step that a read has expected */
+    int64_t label; /* of the messages that lie from this cell on */
+    size_t filled; /* their bytes */
+    int64_t read;  /* the latest label that a read has expected */
     uint64_t posts_read;
-    burst *bursts; /* of later steps than `read` */
+    burst *bursts; /* of later labels than `read` */
     size_t burst_count, burst_capacity;
 } mailbox;
 
 typedef struct {
-    unsigned char *memory;
     TP_SHARED int64_t newest, newest_plain; /* labels */
     TP_SHARED uint64_t landed;              /* messages aside */
+    tp_cell dues;
     mailbox *mailbox;
+} cell_state;
+
+typedef struct {
+    unsigned char *memory;
+    cell_state *cells;
 } buffer_state;
+
+/* The cells of a part of a buffer. */
+typedef struct {
+    cell_state *first, *end;
+} cell_run;
 
 static buffer_state *states;
 static unsigned char **unit_memories;
+
+unsigned char *tp_memory_of(uint32_t client)
+{
+    uint32_t unit = tp_table.clients[client].unit;
+    if (!unit_memories[unit])
+        unit_memories[unit] = tp_allocate(tp_table.units[unit].bytes, 1);
+    return unit_memories[unit];
+}
 
 void tp_buffers_open(void)
 {
@@ -42,15 +61,16 @@ void tp_buffers_open(void)
         const tp_buffer *buffer = &tp_table.buffers[index];
         if (!tp_hosts(buffer->client))
             continue;
-        uint32_t unit = tp_table.clients[buffer->client].unit;
-        if (!unit_memories[unit])
-            unit_memories[unit] = tp_allocate(tp_table.units[unit].bytes, 1);
-        buffer_state *state = &states[index];
-        state->memory = unit_memories[unit] + buffer->address;
-        state->newest = state->newest_plain = INT64_MIN;
-        if (buffer->posts) {
-            state->mailbox = tp_allocate(1, sizeof(mailbox));
-            state->mailbox->step = state->mailbox->read = INT64_MIN;
+        states[index].memory = tp_memory_of(buffer->client) + buffer->address;
+        states[index].cells = tp_allocate(buffer->cells.count, sizeof(cell_state));
+        for (uint32_t at = 0; at < buffer->cells.count; at++) {
+            cell_state *cell = &states[index].cells[at];
+            cell->newest = cell->newest_plain = INT64_MIN;
+            cell->dues = tp_table.cells[buffer->cells.first + at];
+            if (cell->dues.posts) {
+                cell->mailbox = tp_allocate(1, sizeof(mailbox));
+                cell->mailbox->label = cell->mailbox->read = INT64_MIN;
+            }
         }
     }
 }
@@ -60,20 +80,25 @@ unsigned char *tp_buffer_memory(uint32_t buffer)
     return states[buffer].memory;
 }
 
-/* How many writes or posts steps 0 to `step` make, by a row of dues. */
-static uint64_t due(uint32_t row, int64_t step)
+static cell_run cells_of(uint32_t buffer, uint32_t part)
 {
-    if (!row || step < 0)
-        return 0;
-    const uint64_t *dues = &tp_table.dues[row];
-    uint64_t rounds = (uint64_t)step / tp_table.period;
-    return rounds * dues[tp_table.period] + dues[(uint64_t)step % tp_table.period];
+    cell_state *first = states[buffer].cells + tp_table.parts[part].cells.first;
+    return (cell_run){first, first + tp_table.parts[part].cells.count};
 }
 
-static int64_t step_of(int64_t label)
+static tp_words spell_part(uint32_t buffer, uint32_t index)
 {
-    return (label - (label & 1)) / 2;
+    const tp_part *part = &tp_table.parts[index];
+    tp_words spelt = {""};
+    if (part->bytes < tp_table.buffers[buffer].bytes)
+        sprintf(spelt.text, "bytes [%" PRIu64 ", %" PRIu64 ") of ", part->first,
+                part->first + part->bytes);
+    return spelt;
 }
+
+/* The arguments for "%s%s at %s", naming what a link writes or an access reads. */
+#define PART_AT(it) \
+    spell_part((it)->buffer, (it)->part).text, TP_NAME_AT(&tp_table.buffers[(it)->buffer])
 
 static const char *writer_of(int64_t label)
 {
@@ -92,16 +117,31 @@ static void raise_to(TP_SHARED int64_t *highest, int64_t label)
 #endif
 }
 
-static void stamp(uint32_t buffer, int64_t label, bool plain, tp_place place)
+static cell_run stamp(const tp_access *write, bool plain, tp_place place)
 {
-    buffer_state *state = &states[buffer];
-    int64_t rival = plain ? state->newest : state->newest_plain;
-    if (rival > label)
-        tp_violation(TP_STALE_WRITE, &place, "lands in %s at %s after %s of step %" PRId64,
-                     TP_NAME_AT(&tp_table.buffers[buffer]), writer_of(rival), step_of(rival));
-    raise_to(&state->newest, label);
-    if (plain)
-        raise_to(&state->newest_plain, label);
+    int64_t label = tp_label_in(place.step, write->label);
+    cell_run cells = cells_of(write->buffer, write->part);
+    for (cell_state *cell = cells.first; cell < cells.end; cell++) {
+        int64_t rival = plain ? cell->newest : cell->newest_plain;
+        if (rival > label)
+            tp_violation(TP_STALE_WRITE, &place, "lands in %s%s at %s after %s of %s",
+                         PART_AT(write), writer_of(rival), tp_spell_label(rival).text);
+        raise_to(&cell->newest, label);
+        if (plain)
+            raise_to(&cell->newest_plain, label);
+    }
+    return cells;
+}
+
+static void count_landing(cell_run cells)
+{
+    for (cell_state *cell = cells.first; cell < cells.end; cell++)
+        cell->landed++;
+}
+
+static tp_access written_by(const tp_op *op, uint32_t link)
+{
+    return (tp_access){tp_table.links[link].buffer, tp_table.links[link].part, op->label};
 }
 
 /* One process sees every post decide. Among several, a late message is noticed when it lands. */
@@ -110,126 +150,143 @@ static bool posts_visible(void)
     return tp_this_world.processes == 1;
 }
 
-static burst *burst_of(mailbox *box, int64_t step)
+static burst *burst_of(mailbox *box, int64_t label)
 {
     for (size_t index = box->burst_count; index-- > 0;)
-        if (box->bursts[index].step == step)
+        if (box->bursts[index].label == label)
             return &box->bursts[index];
     size_t last = box->burst_count++;
     box->bursts = tp_reserve(box->bursts, &box->burst_capacity, last + 1, sizeof(burst));
-    box->bursts[last] = (burst){.step = step};
+    box->bursts[last] = (burst){.label = label};
     return &box->bursts[last];
 }
 
-void tp_buffer_expect_messages(uint32_t buffer, int64_t step, uint64_t count)
+void tp_buffer_expect_messages(const tp_op *post, int64_t step, uint64_t count)
 {
     if (!posts_visible())
         return;
-    tp_port_lock(tp_table.buffers[buffer].client);
-    burst *posted = burst_of(states[buffer].mailbox, step);
-    posted->posts++;
-    posted->unpopped += count;
-    tp_port_unlock(tp_table.buffers[buffer].client);
+    const tp_link *link = &tp_table.links[post->links.first];
+    cell_run cells = cells_of(link->buffer, link->part);
+    tp_port_lock(link->client);
+    for (cell_state *cell = cells.first; cell < cells.end; cell++) {
+        burst *posted = burst_of(cell->mailbox, tp_label_in(step, post->label));
+        posted->posts++;
+        posted->unpopped += count;
+    }
+    tp_port_unlock(link->client);
 }
 
-/* Whether every post up to `step` has decided, and all of its messages have been popped. */
-static bool messages_complete(const tp_buffer *buffer, mailbox *box, int64_t step)
+/* Whether every post up to `label` has decided, and all of its messages have been popped. */
+static bool messages_complete(const cell_state *cell, int64_t label)
 {
-    if (step <= box->read)
+    mailbox *box = cell->mailbox;
+    if (label <= box->read)
         return true;
-    box->read = step;
+    box->read = label;
     size_t kept = 0;
     for (size_t index = 0; index < box->burst_count; index++) {
         burst posted = box->bursts[index];
-        if (posted.step > step)
+        if (posted.label > label)
             box->bursts[kept++] = posted;
         else if (posted.unpopped == 0)
             box->posts_read += posted.posts;
     }
     box->burst_count = kept;
-    return !posts_visible() || box->posts_read == due(buffer->posts, step);
+    return !posts_visible() || box->posts_read == tp_due_by(cell->dues.posts, label).count;
 }
 
-void tp_buffer_read(uint32_t index, int64_t lag, tp_place place)
+void tp_buffer_read(const tp_access *read, tp_place place)
 {
-    const tp_buffer *buffer = &tp_table.buffers[index];
-    buffer_state *state = &states[index];
-    int64_t step = place.step - lag, newest = state->newest;
-    if (newest > 2 * step)
-        tp_violation(TP_OVERWRITE, &place,
-                     "expects step %" PRId64 " in %s at %s, but %s of step %" PRId64 " has landed",
-                     step, TP_NAME_AT(buffer), writer_of(newest), step_of(newest));
-    if (step < 0)
-        return;
-    bool complete = state->landed == due(buffer->writes, step);
-    if (complete && state->mailbox) {
-        tp_port_lock(buffer->client);
-        complete = messages_complete(buffer, state->mailbox, step);
-        tp_port_unlock(buffer->client);
+    int64_t label = tp_label_in(place.step, read->label);
+    cell_run cells = cells_of(read->buffer, read->part);
+    for (cell_state *cell = cells.first; cell < cells.end; cell++) {
+        int64_t newest = cell->newest;
+        if (newest > label)
+            tp_violation(TP_OVERWRITE, &place, "expects %s in %s%s at %s, but %s of %s has landed",
+                         tp_spell_label(label).text, PART_AT(read), writer_of(newest),
+                         tp_spell_label(newest).text);
+        if (label < 0)
+            continue;
+        bool complete = cell->landed == tp_due_by(cell->dues.writes, label).count;
+        if (complete && cell->mailbox) {
+            tp_port_lock(tp_table.buffers[read->buffer].client);
+            complete = messages_complete(cell, label);
+            tp_port_unlock(tp_table.buffers[read->buffer].client);
+        }
+        if (!complete)
+            tp_violation(TP_PREMATURE_READ, &place,
+                         "expects %s in %s%s at %s, but not all of it has landed",
+                         tp_spell_label(label).text, PART_AT(read));
     }
-    if (!complete)
-        tp_violation(TP_PREMATURE_READ, &place,
-                     "expects step %" PRId64 " in %s at %s, but not all of it has landed", step,
-                     TP_NAME_AT(buffer));
 }
 
-void tp_buffer_clear(uint32_t buffer, int64_t lag, tp_place place)
+void tp_buffer_clear(const tp_op *op, tp_place place)
 {
-    tp_buffer_read(buffer, lag, place);
-    stamp(buffer, 2 * (place.step - lag) + 1, true, place);
-    memset(states[buffer].memory, 0, tp_table.buffers[buffer].bytes);
-    states[buffer].landed++;
+    const tp_part *part = &tp_table.parts[op->read.part];
+    tp_buffer_read(&op->read, place);
+    cell_run cells = stamp(&(tp_access){op->read.buffer, op->read.part, op->label}, true, place);
+    memset(states[op->read.buffer].memory + part->first, 0, part->bytes);
+    count_landing(cells);
 }
 
 void tp_buffer_store(const tp_packet *packet, const void *payload)
 {
     const tp_op *op = &tp_table.ops[packet->op];
-    uint32_t buffer = tp_table.links[packet->link].buffer;
+    tp_access write = written_by(op, packet->link);
     bool adds = op->flags & TP_ADDS;
-    stamp(buffer, 2 * packet->origin.step, !adds, packet->origin);
-    unsigned char *memory = states[buffer].memory + packet->offset;
+    cell_run cells = stamp(&write, !adds, packet->origin);
+    unsigned char *memory = states[write.buffer].memory + packet->offset;
     if (adds)
-        tp_add(tp_table.buffers[buffer].element, memory, payload, op->bytes);
+        tp_add(tp_table.buffers[write.buffer].element, memory, payload, op->bytes);
     else
         memcpy(memory, payload, op->bytes);
-    states[buffer].landed++;
+    count_landing(cells);
 }
 
 /* The caller holds the port's lock. */
 void tp_buffer_append(const tp_parcel *message)
 {
     const tp_place origin = message->packet.origin;
-    uint32_t index = tp_table.links[message->packet.link].buffer;
-    const tp_buffer *buffer = &tp_table.buffers[index];
-    mailbox *box = states[index].mailbox;
-    stamp(index, 2 * origin.step, false, origin);
-    if (origin.step <= box->read)
-        tp_violation(TP_PREMATURE_READ, &origin, "its message lands in %s at %s after the read",
-                     TP_NAME_AT(buffer));
-    if (posts_visible())
-        burst_of(box, origin.step)->unpopped--;
-    /* It is blank, or a later step has replaced its version, which no read can now expect. */
-    if (message->packet.offset || origin.step < box->step)
+    const tp_op *op = &tp_table.ops[message->packet.op];
+    tp_access write = written_by(op, message->packet.link);
+    int64_t label = tp_label_in(origin.step, op->label);
+    cell_run cells = stamp(&write, false, origin);
+    for (cell_state *cell = cells.first; cell < cells.end; cell++) {
+        if (label <= cell->mailbox->read)
+            tp_violation(TP_PREMATURE_READ, &origin,
+                         "its message lands in %s%s at %s after the read", PART_AT(&write));
+        if (posts_visible())
+            burst_of(cell->mailbox, label)->unpopped--;
+    }
+    mailbox *box = cells.first->mailbox;
+    /* It is blank, or messages with a later label have replaced it, so that no read expects it. */
+    if (message->packet.offset || label < box->label)
         return;
-    if (origin.step > box->step) {
-        box->step = origin.step;
+    if (label > box->label) {
+        box->label = label;
         box->filled = 0;
     }
-    /* The layout gives the buffer room for the `max` of every post of a step. */
-    size_t bytes = tp_table.ops[message->packet.op].bytes;
-    memcpy(states[index].memory + box->filled, message->payload, bytes);
-    box->filled += bytes;
+    /* The layout gives the part room for the `max` of every post of a label. */
+    unsigned char *memory = states[write.buffer].memory + tp_table.parts[write.part].first;
+    memcpy(memory + box->filled, message->payload, op->bytes);
+    box->filled += op->bytes;
 }
 
-tp_input tp_buffer_view(uint32_t index, int64_t step)
+tp_input tp_buffer_view(const tp_access *read, int64_t step)
 {
-    const tp_buffer *buffer = &tp_table.buffers[index];
-    const mailbox *box = states[index].mailbox;
-    tp_input view = {states[index].memory, buffer->bytes};
-    if (box && (step < 0 || due(buffer->posts, step) != due(buffer->posts, step - 1))) {
-        tp_port_lock(buffer->client);
-        view.bytes = box->step == step ? box->filled : 0;
-        tp_port_unlock(buffer->client);
-    }
+    const tp_part *part = &tp_table.parts[read->part];
+    tp_input view = {states[read->buffer].memory + part->first, part->bytes};
+    cell_run cells = cells_of(read->buffer, read->part);
+    const mailbox *box = cells.first->mailbox;
+    if (!box)
+        return view;
+    int64_t label = tp_label_in(step, read->label);
+    int64_t posted = tp_due_by(cells.first->dues.posts, label).latest;
+    for (const cell_state *cell = cells.first; cell < cells.end; cell++)
+        if (tp_due_by(cell->dues.writes, label).latest > posted)
+            return view; /* other writes have replaced the messages */
+    tp_port_lock(tp_table.buffers[read->buffer].client);
+    view.bytes = box->label == posted ? box->filled : 0;
+    tp_port_unlock(tp_table.buffers[read->buffer].client);
     return view;
 }

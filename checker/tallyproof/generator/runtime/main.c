@@ -103,6 +103,7 @@ int main(int argc, char **argv)
         tp_trace_open(trace);
     tp_buffers_open();
     tp_counters_open();
+    tp_flags_open();
     tp_ports_open();
     tp_clients_open();
     tp_hooks_start();

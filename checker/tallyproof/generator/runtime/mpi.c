@@ -41,7 +41,7 @@ static size_t padded(size_t bytes)
 
 static uint32_t rank_of_source(const tp_op *op)
 {
-    return tp_process_of(tp_table.buffers[op->buffer].client);
+    return tp_process_of(tp_table.buffers[op->read.buffer].client);
 }
 
 /* Takes a copy as far as it can go in this rank. Without a payload, it has yet to fetch one. */
@@ -122,11 +122,16 @@ static void visit_next_unit(void)
 static void mark_routes(uint32_t client, const tp_op *op, void *sends_to)
 {
     uint32_t issuer = tp_process_of(client);
-    uint32_t sender = op->kind == TP_SEND && op->buffer ? rank_of_source(op) : issuer;
+    uint32_t sender = op->kind == TP_SEND && op->read.buffer ? rank_of_source(op) : issuer;
     if (issuer == tp_this_world.process)
         ((int *)sends_to)[sender] = 1;
-    for (uint32_t link = 0; sender == tp_this_world.process && link < op->links.count; link++)
-        ((int *)sends_to)[tp_process_of(tp_table.links[op->links.first + link].client)] = 1;
+    for (uint32_t link = op->links.first; link < op->links.first + op->links.count; link++) {
+        uint32_t receiver = tp_process_of(tp_table.links[link].client);
+        if (sender == tp_this_world.process)
+            ((int *)sends_to)[receiver] = 1;
+        if (receiver == tp_this_world.process && tp_table.clients[client].receipts)
+            ((int *)sends_to)[issuer] = 1;
+    }
 }
 
 static void connect_ranks(void)

@@ -17,7 +17,7 @@ static void say(const char *heading, const tp_place *place, const char *format, 
         fprintf(stderr, "%s: %s\n", heading, text);
         return;
     }
-    uint32_t line = tp_op_at(*place)->line;
+    uint32_t line = tp_line_at(*place);
     fprintf(stderr, "%s: client %s, step %" PRId64 ", op %" PRIu32 "%s%s%s: %s\n", heading,
             tp_table.clients[place->client].quoted, place->step, place->position, line ? " (" : "",
             tp_table.texts[line], line ? ")" : "", text);

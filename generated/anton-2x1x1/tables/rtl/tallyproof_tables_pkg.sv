@@ -15,9 +15,6 @@ package tallyproof_tables_pkg;
   localparam int KIND_RESET = 6;
   localparam int KIND_DRAIN = 7;
   localparam int KIND_COMPUTE = 8;
-  localparam int KIND_STORE = 9;
-  localparam int KIND_AWAIT = 10;
-  localparam int KIND_QUIET = 11;
 
   // nodes.hex: The nodes' coordinates.
   localparam int NODES_ROWS = 2;

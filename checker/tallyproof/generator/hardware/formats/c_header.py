@@ -6,7 +6,6 @@ from dataclasses import replace
 from tallyproof.generator.c_text import comment_text, string
 from tallyproof.generator.hardware.formats.common import Files, Heading, integers, joined
 from tallyproof.generator.hardware.sheets import Sheet, Sheets
-from tallyproof.table.kinds import OPERATIONS
 
 NAME = "tallyproof_tables.h"
 _LEAST, _LEAST_IN_C = b"%d" % -(2**63), b"INT64_MIN"  # C has no literal for it
@@ -18,7 +17,7 @@ def write(sheets: Sheets, heading: Heading) -> Files:
     lines += ["#ifndef TALLYPROOF_TABLES_H", "#define TALLYPROOF_TABLES_H", ""]
     lines += ["#include <stdint.h>", "", f'#define TP_HW_DIGEST "{heading.digest}"']
     lines += [f"#define TP_HW_{key} {value}" for key, value in heading.constants().items()]
-    kinds = ",\n".join(f"    TP_HW_KIND_{kind.upper()}" for kind in OPERATIONS)
+    kinds = ",\n".join(f"    TP_HW_KIND_{kind.upper()}" for kind in heading.kinds)
     lines += ["", f"enum {{\n{kinds}\n}};", ""]
     parts = ["\n".join(lines).encode(), *map(_write, sheets.values()), b"#endif\n"]
     return {NAME: b"\n".join(parts)}

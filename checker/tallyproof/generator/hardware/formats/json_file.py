@@ -5,9 +5,8 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from tallyproof.generator.hardware.formats.common import FORMAT, Files, Heading, joined
+from tallyproof.generator.hardware.formats.common import Files, Heading, joined
 from tallyproof.generator.hardware.sheets import Sheets
-from tallyproof.table.kinds import OPERATIONS
 
 NAME = "tables.json"
 
@@ -28,7 +27,7 @@ def write(sheets: Sheets, heading: Heading) -> Files:
         about = {"description": sheet.description, "columns": sheet.headings, "text": sheet.text}
         rows = b"\n[%s]" % joined(sheet.values, b"],\n[") if len(sheet.values) else b""
         tables.append(b'%s:%s,"rows":[%s]}' % (encode(name), encode(about)[:-1], rows))
-    top = encode({"format": FORMAT, **vars(heading), "kinds": OPERATIONS})[:-1]
+    top = encode({**vars(heading), "kinds": heading.kinds})[:-1]
     return {NAME: b'%s,"tables":{\n%s}}\n' % (top, b",\n".join(tables))}
 
 

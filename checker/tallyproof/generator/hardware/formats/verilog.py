@@ -10,7 +10,6 @@ from tallyproof.generator.c_text import comment_text
 from tallyproof.generator.enums import with_verilog_enums
 from tallyproof.generator.hardware.formats.common import Files, Heading
 from tallyproof.generator.hardware.sheets import Sheet, Sheets
-from tallyproof.table.kinds import OPERATIONS
 
 RTL = Path(__file__).parents[1] / "rtl"
 CLIENT_NAMES = "rtl/client_names.txt"
@@ -20,7 +19,9 @@ def write(sheets: Sheets, heading: Heading) -> Files:
     head = "".join(f"// {line}\n" for line in heading.comments()).encode()
     files = {"rtl/tallyproof_tables_pkg.sv": head + _package(sheets, heading).encode()}
     for source in sorted(RTL.glob("*.sv")):
-        files[f"rtl/{source.name}"] = head + with_verilog_enums(source.read_text()).encode()
+        text = with_verilog_enums(source.read_text())
+        text = text.replace("@SINCE_2@", "from_2" if heading.format > 1 else "in_1")
+        files[f"rtl/{source.name}"] = head + text.encode()
     for name, sheet in sheets.items():
         files[f"rtl/{name}.hex"] = head + _image(sheet)
     names = map(msgspec.json.encode, sheets["clients"].text["name"])
@@ -32,7 +33,9 @@ def _package(sheets: Sheets, heading: Heading) -> str:
     lines = ["package tallyproof_tables_pkg;"]
     lines.append(f"  localparam logic [255:0] DIGEST = 256'h{heading.digest};")
     lines += [f"  localparam int {key} = {value};" for key, value in heading.constants().items()]
-    lines += [f"  localparam int KIND_{kind.upper()} = {i};" for i, kind in enumerate(OPERATIONS)]
+    lines += [
+        f"  localparam int KIND_{kind.upper()} = {i};" for i, kind in enumerate(heading.kinds)
+    ]
     for name, sheet in sheets.items():
         fields = zip(sheet.widths(), sheet.columns, strict=True)
         lines += [
