@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tallyproof.base.deadline import Deadline, OutOfTime
 from tallyproof.counterexample import confirm
 from tallyproof.errors import InputError, ToolError
+from tallyproof.machine.wiring import Wiring
 from tallyproof.prover.certificate import pack
 from tallyproof.prover.contributions import find_collectives, wrong_result
 from tallyproof.prover.counters import TooLarge
@@ -170,9 +171,11 @@ class Check:
     def _investigate(self, flat: Flat, suspicion: Suspicion, fall_back: bool) -> Result:
         """Try the runs that a failed rule suggests, then a short search, then TLC."""
         self.progress("replaying a counterexample")
+        suspicion.__traceback__ = None  # which holds the prover's arrays
+        wiring = Wiring(self.table, flat.distinct_effects)
         try:
             for trace in suspicion.traces:
-                result = confirm(self.table, trace, ("static",), self.deadline)
+                result = confirm(self.table, trace, ("static",), self.deadline, wiring)
                 if result.verdict == "violated":
                     return result
         except (TooLarge, Unsettled):

@@ -7,6 +7,7 @@ from tallyproof.counterexample.races import capacity, explain_violation
 from tallyproof.counterexample.replay import Replay
 from tallyproof.counterexample.stuck import explain_deadlock
 from tallyproof.machine.interpreter import NotEnabled, Violation
+from tallyproof.machine.wiring import Wiring
 from tallyproof.result import Evidence, Result
 from tallyproof.table import Table
 from tallyproof.table.events import Move
@@ -19,11 +20,12 @@ def confirm(
     moves: Sequence[Move],
     evidence: tuple[Evidence, ...] = (),
     deadline: Deadline | None = None,
+    wiring: Wiring | None = None,
 ) -> Result:
     """Replay `moves`. The verdict is violated if they reach a violation or a deadlock, and
     otherwise unknown. The result's trace is what was replayed, up to the violation."""
     try:
-        replay = Replay(table, deadline or Deadline(None))
+        replay = Replay(table, deadline or Deadline(None), wiring)
     except Violation as violation:
         owner, counter = violation.where
         most = capacity(table, violation.where)

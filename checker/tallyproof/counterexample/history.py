@@ -40,6 +40,13 @@ class History:
             passes = replay.pending[op.client, (op.at, op.tally or "")] >= op.amount
         return passes or self.is_done(wait)
 
+    def has_a_free_run_to(self, goal: Instance) -> bool:
+        """Whether its client is in that step, and each wait on the way could pass now."""
+        client, (step, index) = goal[0], self.replay.position[goal[0]]
+        ahead = ((client, step, at) for at in range(index, goal[2]))
+        waits = (it for it in ahead if self.replay.op_at(*it).waits_on)
+        return step == goal[1] and all(map(self.could_pass, waits))
+
     def counted_by(self, wait: Instance) -> list[Copy]:
         """What raised its counter since that client last waited there."""
         if (passed := self._record(wait)) is None:

@@ -120,6 +120,8 @@ def _follows(chain: Chain, reader: Instance | Copy, write: Instance | Copy) -> b
     if reader[0] == write[0]:
         return reader[:3] < write[:3]
     history = chain.history
+    if history.has_a_free_run_to(write[:3]):
+        return False
     relay = find_relay(history, reader, write[:3])
     if relay is None or relay.swap is not None:
         return False

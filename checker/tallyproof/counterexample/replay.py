@@ -8,6 +8,7 @@ from tallyproof.base.deadline import Deadline
 from tallyproof.counterexample.loops import Pass, skip_passes
 from tallyproof.machine.deadlock import stuck_clients
 from tallyproof.machine.interpreter import Copy, Instance, Machine, NotEnabled, Tally
+from tallyproof.machine.wiring import Wiring
 from tallyproof.table import Table
 from tallyproof.table.effects import Effects, Place
 from tallyproof.table.events import Event, Move, Repeat, Run
@@ -29,7 +30,7 @@ class PassedWait(NamedTuple):
 class Replay(Machine):
     """A machine that keeps its history."""
 
-    def __init__(self, table: Table, deadline: Deadline) -> None:
+    def __init__(self, table: Table, deadline: Deadline, wiring: Wiring | None = None) -> None:
         self.deadline = deadline
         self.played: list[Move] = []
         self.waits: dict[str, list[PassedWait]] = defaultdict(list)
@@ -37,7 +38,7 @@ class Replay(Machine):
         self.acting: Instance | Copy | None = None  # what last read, wrote or counted
         self._seen: dict[Tally, int] = {}
         self._passes: list[Pass] = []
-        super().__init__(table)
+        super().__init__(table, wiring)
 
     def play(self, moves: Sequence[Move]) -> None:
         for move in moves:

@@ -36,9 +36,9 @@ class Version(NamedTuple):
 class Machine:
     """A state of the machine. Raises `Violation` if the start counts overflow already."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, wiring: Wiring | None = None) -> None:
         self.table = table
-        self.wiring = Wiring(table)
+        self.wiring = wiring or Wiring(table)
         self.position: dict[str, tuple[int, int]] = {}  # next step and index of active clients
         self.left: dict[str, int] = {}  # packets still to inject, once a send or post has begun
         self.pending: dict[Tally, int] = {}  # counts not yet waited for
@@ -330,23 +330,27 @@ class Machine:
             self.newest_plain[span] = version
 
     def _read(self, span: Span, expected: Label) -> None:
-        step = expected[0]
-        if step >= 0:
-            for part in self.wiring.overlapping(span):
+        if expected[0] >= 0:
+            for part in self._overlapping(span):
                 for key in self.underway.get(part, ()):
                     if self.op_at(*key[:3]).label(key[1]) <= expected:
                         raise Violation("premature-read", span[0], key[:3])
-            for client, offset, index in self.wiring.last_writes(span, expected):
-                if self.position[client] <= (step + offset, index):
-                    raise Violation("premature-read", span[0], (client, step + offset, index))
+            for write in self.wiring.writes(span[0]).last(span[1], expected):
+                if self.position[write[0]] <= write[1:]:
+                    raise Violation("premature-read", span[0], write)
         self._refuse_later("overwrite", self.newest, span, expected)
 
     def _refuse_later(
         self, kind: Kind, landed: dict[Span, Version], span: Span, label: Label
     ) -> None:
-        for part in self.wiring.overlapping(span):
+        for part in self._overlapping(span):
             if part in landed and landed[part].label > label:
                 raise Violation(kind, span[0], landed[part].writer)
+
+    def _overlapping(self, span: Span) -> list[Span]:
+        if span[0] not in self.wiring.ranged:
+            return [(span[0], None)]
+        return [(span[0], part) for part in self.wiring.writes(span[0]).overlapping(span[1])]
 
     def _leave(self, client: str, left: int) -> None:
         """With nothing left to inject, the operation is complete."""

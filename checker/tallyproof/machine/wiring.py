@@ -1,43 +1,43 @@
 """What each operation does, who writes each buffer, and who raises and waits on each counter."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
+from itertools import groupby
+from operator import attrgetter
+from typing import Literal
 
+from tallyproof.machine.writes import Site, Writes
 from tallyproof.table import Client, Table
-from tallyproof.table.effects import Effects, Label, Place, effects, overlap
+from tallyproof.table.effects import Effects, Place, all_effects
 from tallyproof.table.ops import Range
+
+INDEXED_BUFFERS = 2**14  # at a time
 
 Route = Literal["free", "ordered", "fenced"]
 Span = tuple[Place, Range | None]  # a range of a buffer, or all of it
 
 
-class Site(NamedTuple):
-    """An operation of a client, at one index of the given steps of the round."""
-
-    phases: list[int]
-    position: int
-    op: Effects
-
-
 class Wiring:
     """The fixed facts about a table that the interpreter looks up."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, known: Iterable[Effects] | None = None) -> None:
+        """`known` is `all_effects(table)`, from a caller that has them."""
         self.table, self.period = table, table.period
-        self.steps: dict[str, list[list[Effects]]] = {}
         self.waiters: dict[Place, dict[str, None]] = defaultdict(dict)
         self.writers: dict[Place, list[Site]] = defaultdict(list)
         self.storers: dict[Place, list[Site]] = defaultdict(list)  # by flag
         self.watchers: dict[Place, dict[str, None]] = defaultdict(dict)  # by flag
-        self._spans: dict[Span, list[Span]] = {}
-        self._last_writes: dict[tuple[Span, Label], list[tuple[str, int, int]]] = {}
-        for name, client in table.clients.items():
-            self._add_client(name, client)
+        self.ranged: set[Place] = set()  # the buffers in which some write states a range
+        writers, period = self.writers, self.period
+        self.writes = lru_cache(INDEXED_BUFFERS)(lambda it: Writes(writers.get(it, []), period))
+        self.steps: dict[str, list[list[Effects]]] = {
+            name: [[]] * len(client.steps) for name, client in table.clients.items()
+        }
+        for name, ops in groupby(known or all_effects(table), attrgetter("client")):
+            self._add_client(name, table.clients[name], {id(op.op): op for op in ops})
 
-    def _add_client(self, name: str, client: Client) -> None:
-        known = {id(op): effects(op, name) for op in client.distinct_ops()}
+    def _add_client(self, name: str, client: Client, known: dict[int, Effects]) -> None:
         self.steps[name] = steps = client.map_steps(lambda step: [known[id(op)] for op in step])
         phases_of: dict[int, list[int]] = defaultdict(list)
         for phase, step in enumerate(steps):
@@ -48,6 +48,8 @@ class Wiring:
                     site = Site(phases, position, op)
                     for owner in op.receivers:
                         self.writers[owner, op.writes].append(site)
+                    if op.range is not None:
+                        self.ranged.update(op.written)
                 if op.flag is not None:
                     for flag in op.flagged:
                         self.storers[flag].append(Site(phases, position, op))
@@ -71,30 +73,6 @@ class Wiring:
         feeders = self.feeders.get((op.at, op.tally or ""), ())
         stores = self.storers.get((op.at, op.flag or ""), ())
         return [client for client, _ in feeders] + [store.client for _, _, store in stores]
-
-    def overlapping(self, span: Span) -> list[Span]:
-        """The spans that writes have, and that overlap this one."""
-        if span not in self._spans:
-            ranges = {site.op.range: None for site in self.writers.get(span[0], ())}
-            self._spans[span] = [(span[0], it) for it in ranges if overlap(it, span[1])]
-        return self._spans[span]
-
-    def last_writes(self, span: Span, expected: Label) -> list[tuple[str, int, int]]:
-        """For each writer to the span, its last write with a label up to `expected`, as (client,
-        step less the expected one, index in the step). That step may lie before step 0."""
-        key = span, (expected[0] % self.period, expected[1])
-        if key not in self._last_writes:
-            last: dict[str, tuple[int, int]] = {}
-            for phases, position, op in self.writers.get(span[0], ()):
-                if not overlap(op.range, span[1]):
-                    continue
-                shift, version = op.label(0)
-                latest = -shift - (version > expected[1])
-                back = min([(expected[0] + latest - phase) % self.period for phase in phases])
-                write = (latest - back, position)
-                last[op.client] = max(write, last.get(op.client, write))
-            self._last_writes[key] = [(client, *write) for client, write in last.items()]
-        return self._last_writes[key]
 
     @cached_property
     def feeders(self) -> dict[Place, set[tuple[str, Route]]]:

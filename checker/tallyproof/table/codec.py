@@ -14,6 +14,9 @@ from tallyproof.table.ops import Op
 from tallyproof.table.schema import Client, Table
 
 _LINE = re.compile(rb',"line":"[^"\\]*(?:\\.[^"\\]*)*"')
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+_STEP = msgspec.json.Decoder(list[Op])
 
 
 class _Clients(msgspec.Struct):
@@ -23,7 +26,7 @@ class _Clients(msgspec.Struct):
 
 
 def parse_table(text: bytes, origin: str = "table") -> Table:
-    """Decode a table's JSON, sharing equal steps. `origin` names it in errors."""
+    """Decode a table's JSON, sharing equal steps and operations. `origin` names it in errors."""
     text = check_json_text(text, origin)
     with naming_lines(text, origin):
         return _parse_table(text, origin)
@@ -31,7 +34,7 @@ def parse_table(text: bytes, origin: str = "table") -> Table:
 
 def _parse_table(text: bytes, origin: str) -> Table:
     try:
-        document = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+        document = _FIELDS.decode(text)
         _check_format(document, origin)
         clients = msgspec.json.decode(text, type=_Clients).clients
         outline = msgspec.json.encode({**document, "clients": {}})
@@ -43,7 +46,8 @@ def _parse_table(text: bytes, origin: str) -> Table:
         > MAX_NESTING
     ):
         raise InputError(f"{origin}: {TOO_DEEP}")
-    parsed = {name: _parse_client(raw, name, origin) for name, raw in clients.items()}
+    ops: dict[Op, Op] = {}
+    parsed = {name: _parse_client(raw, name, origin, ops) for name, raw in clients.items()}
     return replace(table, clients=parsed)
 
 
@@ -54,19 +58,20 @@ def _check_format(document: dict[str, msgspec.Raw], origin: str) -> None:
         )
 
 
-def _parse_client(text: msgspec.Raw, name: str, origin: str) -> Client:
+def _parse_client(text: msgspec.Raw, name: str, origin: str, ops: dict[Op, Op]) -> Client:
     path = f"clients.{name}"
     try:
-        fields = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+        fields = _FIELDS.decode(text)
         steps_text = fields.pop("steps", b"[]")
         client = msgspec.json.decode(msgspec.json.encode(fields), type=Client)
         path = f"clients.{name}.steps"
-        texts = list(map(bytes, msgspec.json.decode(steps_text, type=list[msgspec.Raw])))
+        texts = list(map(bytes, _ITEMS.decode(steps_text)))
         steps: dict[bytes, list[Op]] = {}
         for number, step in enumerate(texts):
             if step not in steps:
                 path = f"clients.{name}.steps[{number}]"
-                steps[step] = msgspec.json.decode(step, type=list[Op])
+                decoded = _STEP.decode(step)
+                steps[step] = list(map(ops.setdefault, decoded, decoded))
     except msgspec.DecodeError as error:
         raise InputError(f"{origin}: {_explain(error, path)}") from None
     return replace(client, steps=[steps[step] for step in texts])

@@ -98,7 +98,7 @@ class Flat:
             distinct += [effects(op, name) for op in own]
             for step in program.steps:
                 rows += steps[id(step)]
-        self._effects, self.distinct = distinct, [effect.op for effect in distinct]
+        self.distinct_effects, self.distinct = distinct, [effect.op for effect in distinct]
         self.row = row = np.frombuffer(rows, np.int32)  # by operation: its place in `distinct`
 
         def column(field: str, dtype: type, numbers: dict[Any, int] | None = None) -> Array:
@@ -177,7 +177,7 @@ class Flat:
         """Any effect that has no column, of some operations."""
         used = np.zeros(len(self.distinct), np.bool_)
         used[rows := self.row[ops]] = True
-        values = np.fromiter(map(value, compress(self._effects, used.tolist())), dtype)
+        values = np.fromiter(map(value, compress(self.distinct_effects, used.tolist())), dtype)
         return np.asarray(values[(np.cumsum(used, dtype=np.int32) - 1)[rows]])
 
     def locate(self, op: int, round_: int = 0) -> tuple[str, int, int]:
@@ -191,7 +191,7 @@ class Flat:
         return self.distinct[int(self.row[op])]
 
     def effects(self, op: int) -> Effects:
-        return self._effects[int(self.row[op])]
+        return self.distinct_effects[int(self.row[op])]
 
     def describe(self, op: int) -> str:
         """Where an operation stands, in its model, or else in the table's JSON."""

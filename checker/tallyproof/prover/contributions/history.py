@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from tallyproof.machine.wiring import Site, Wiring
+from tallyproof.machine.wiring import Wiring
+from tallyproof.machine.writes import Site
 from tallyproof.table.bindings import UNBOUND, Binding, bind
 from tallyproof.table.effects import Effects, Label, Place
 from tallyproof.table.ops import Compute, Hooked, Range
