@@ -8,6 +8,7 @@ import msgspec
 
 from tallyproof.base.jobs import run_jobs
 from tallyproof.changes.mutations import Merge, Mutation, Sort, mutations
+from tallyproof.changes.sharing import NotShared
 from tallyproof.changes.trials import check_changed
 from tallyproof.check import check
 from tallyproof.result import Result, Verdict
@@ -66,7 +67,10 @@ def mutate(
 
 
 def _try(mutation: Mutation, certify: bool, timeout: float | None) -> Finding:
-    result = check_changed(mutation.apply, certify, timeout)
+    try:
+        result = check_changed(mutation.apply, certify, timeout)
+    except NotShared as refusal:
+        result = refusal.result
     return Finding(
         sort=mutation.sort,
         where=mutation.where,

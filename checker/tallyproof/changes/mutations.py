@@ -5,27 +5,22 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from tallyproof.changes import flips
 from tallyproof.changes.flips import Chosen, with_fifo_depth
+from tallyproof.changes.sharing import shared
 from tallyproof.table import Client, Op, Table, op_name
 from tallyproof.table.alike import client_kinds, family
-from tallyproof.table.edit import edit_clients, edit_ops
+from tallyproof.table.edit import edit_clients, edit_ops, renamed
 from tallyproof.table.effects import Effects, Place, all_effects, effects
 from tallyproof.table.origins import origin_of
-from tallyproof.table.schema import Membership
 
 Sort = Literal["wait", "order", "poll", "fifo", "counters", "buffers"]
 Merge = Literal["counters", "buffers"]
-Named = TypeVar("Named", bound=Op | Membership)
 MOST_NAMES = 3
-NAMING_KEYS: dict[Merge, tuple[str, ...]] = {
-    "counters": ("counter", "done"),
-    "buffers": ("buffer", "source", "inputs", "outputs", "input", "output"),
-}
 
 
 @dataclass(frozen=True)
@@ -33,7 +28,7 @@ class Mutation:
     sort: Sort
     where: str  # a source line, or a kind of client
     change: str
-    apply: Callable[[], Table]
+    apply: Callable[[], Table]  # may raise `NotShared`
 
 
 def mutations(table: Table, merge: Collection[Merge] = ()) -> list[Mutation]:
@@ -186,9 +181,12 @@ def _merges(table: Table, sort: Merge) -> Iterator[Mutation]:
     """Of the names on one kind of client: those that differ only in numbers, and each two."""
     kinds = client_kinds(table)
     families: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    merge = shared if sort == "buffers" else _merged_counters
+    constants = {name for client in table.clients.values() for name in client.constants}
     for op in all_effects(table):
         for owner, name in _named_places(op, sort):
-            families[kinds[owner]][family(name)].add(name)
+            if sort == "counters" or name not in constants:  # which are always live
+                families[kinds[owner]][family(name)].add(name)
     offered = set()
     for kind, named in families.items():
         sets = [(f"all {label}", names) for label, names in named.items() if len(names) > 1]
@@ -198,25 +196,14 @@ def _merges(table: Table, sort: Merge) -> Iterator[Mutation]:
             if frozenset(names) not in offered:
                 offered.add(frozenset(names))
                 change = f"merge the {sort} {label}"
-                yield Mutation(sort, kind, change, partial(_merged, table, sort, names))
+                yield Mutation(sort, kind, change, partial(merge, table, names))
 
 
-def _merged(table: Table, sort: Merge, names: set[str]) -> Table:
+def _merged_counters(table: Table, names: set[str]) -> Table:
     """The table with one name for all of `names`, on every client that has them."""
     merged = min(names)
 
-    def rename(value: object) -> object:
-        if isinstance(value, tuple):
-            return tuple(map(rename, value))
-        return merged if value in names else value
-
-    def renamed(record: Named) -> Named:
-        keys = (key for key in NAMING_KEYS[sort] if hasattr(record, key))
-        return replace(record, **{key: rename(getattr(record, key)) for key in keys})
-
     def declarations(_: str, client: Client) -> Client:
-        if sort == "buffers":
-            return replace(client, collectives=tuple(map(renamed, client.collectives)))
         credit = sum(value for counter, value in client.start.items() if counter in names)
         others = {c: value for c, value in client.start.items() if c not in names}
         limits = {c: most for c, most in client.limits.items() if c not in names}
@@ -224,4 +211,6 @@ def _merged(table: Table, sort: Merge, names: set[str]) -> Table:
             client = replace(client, limits={**limits, merged: tightest})
         return replace(client, start={**others, merged: credit}) if credit else client
 
-    return edit_clients(edit_ops(table, lambda op: [renamed(op.op)]), declarations)
+    return edit_clients(
+        edit_ops(table, lambda op: [renamed(op.op, ("counter", "done"), names)]), declarations
+    )

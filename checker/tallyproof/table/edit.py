@@ -1,6 +1,6 @@
 """Changed copies of a table that share, as the original does, equal steps and operations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,18 @@ def read_keys(op: Op, **values: Any) -> dict[str, Any]:
         return values
     keys = {f"source_{key}": value for key, value in values.items() if key != "lag"}
     return keys | ({"lag": values["lag"] or None} if "lag" in values else {})
+
+
+def renamed(op: Op, keys: Iterable[str], names: Collection[str]) -> Op:
+    """The operation with the least of `names` for each of them, in those of `keys` that it has."""
+    least = min(names)
+
+    def rename(value: object) -> object:
+        if isinstance(value, tuple):
+            return tuple(map(rename, value))
+        return least if value in names else value
+
+    return replace(op, **{key: rename(getattr(op, key)) for key in keys if hasattr(op, key)})
 
 
 def edit_client(table: Table, name: str, **changes: Any) -> Table:
