@@ -43,6 +43,9 @@ def main():
     measure("a litmus table", ROOT / "tests/litmus/migration.json", times=9)
     small = measure("8×8×8, static prover", DHFR, "--no-coq", times=3)
     certified = measure("8×8×8, with the verified checker", DHFR)
+    one_step = DHFR.with_name("dhfr-one-step.toml")
+    measure("8×8×8 as one step with versions, static prover", one_step, "--no-coq", times=3)
+    measure("8×8×8 as one step, with the verified checker", one_step)
     with tempfile.NamedTemporaryFile(suffix=".json") as table:
         subprocess.run([PROGRAM, "table", DHFR], stdout=table, check=True)
         size = os.path.getsize(table.name) / 1e6
