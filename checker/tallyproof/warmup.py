@@ -6,10 +6,11 @@ from tallyproof.resources import bundled
 
 
 def warm_up() -> None:
-    """Run the compiled loops once, on a proof and on a counterexample."""
+    """Run the compiled loops once, on a proof, a counterexample and a reference run."""
     anton = bundled("models") / "anton" / "dhfr.toml"
     for settings in (["torus=6x6x6"], ["torus=3x3x3", "fault=late-clear"]):
         check(load(anton, settings), "static", certify=False)
+    check(load(bundled("models") / "gromacs" / "halo.toml"), "static", certify=False)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from tallyproof.model.client import Client
 from tallyproof.model.model import Model, ModelError, check_size
 from tallyproof.model.node import Node
-from tallyproof.model.numbers import Number
+from tallyproof.model.numbers import Number, Variable
 from tallyproof.model.places import Ref
 from tallyproof.table.edit import rewrite
 from tallyproof.table.torus import Torus
@@ -16,6 +16,7 @@ __all__ = [
     "Number",
     "Ref",
     "Torus",
+    "Variable",
     "check_size",
     "rewrite",
 ]

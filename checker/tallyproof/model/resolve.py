@@ -80,7 +80,7 @@ class Resolver:
 
     def _drift(self, flag: Place, *rises: _Rise) -> str:
         one, other = (
-            f"{'stored' if it.stores else 'awaited'} at {origin_of(it.line)}" for it in rises
+            f"{'stored' if it.stores else 'awaited'} at {origin_of(it.line).line}" for it in rises
         )
         steps = "each step" if self.period == 1 else f"{self.period} steps"
         return (
