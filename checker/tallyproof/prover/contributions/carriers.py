@@ -4,7 +4,8 @@ carries all of that."""
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
+
+import msgspec
 
 from tallyproof.prover.contributions.ends import ALL, Ends
 from tallyproof.prover.contributions.history import END, WHOLE, Cell, Making, State, Write
@@ -16,7 +17,7 @@ BY_RANGE = "state the `range` of each part and the collective's `kind`"
 Node = tuple[Write, int]  # a write in some step
 
 
-class Source(NamedTuple):
+class Source(msgspec.Struct, gc=False):
     """One thing that a read sees: a write, or else a member's input."""
 
     node: Node | None
@@ -24,9 +25,10 @@ class Source(NamedTuple):
     size: int  # 0 if the table does not say
     partly: bool  # the read sees only some of its bytes
     in_input: bool  # it lies under an input, which may not be all the member's own
+    only_for: tuple[str, ...] | None
 
 
-class Edge(NamedTuple):
+class Edge(msgspec.Struct, gc=False):
     source: Source
     read: Effects | None  # None where a result is looked at
     doubt: str | None = None  # why less than all of the source may be carried
@@ -47,7 +49,17 @@ class Carriers:
         self.result_size = max(self._size(client, "output") for client in ends.outputs)
         parts = max(1, *map(int.bit_count, self.collective.expected().values()))
         self.least_part = min(self.sizes.values()) // parts
+        members = self.collective.members.items()
+        self._pure = {client for client, member in members if member.input_version is not None}
+        self.all_pure = False
         self._readers = cache(lambda at: Counter(it[1:] for it in self.history.reads_of(at)))
+
+    def stop_at(self, pure: set[str]) -> None:
+        """From now on, nothing lies under the inputs of these members."""
+        self._pure |= pure
+        self.all_pure = self._pure >= set(self.ends.bits)
+        self.sources.cache_clear()
+        self.edges.cache_clear()
 
     def _size(self, client: str, side: str) -> int:
         ends = self.ends
@@ -65,7 +77,7 @@ class Carriers:
     def under(self, states: list[State], span: Range) -> list[Source]:
         """All that makes up these bytes of these states."""
         found: dict[object, Source] = {}
-        seen = Counter[object]()
+        covered: dict[object, int] = {}
         for cell, top in states:
             for write, layer, in_input in self._layers(cell, top):
                 key: object
@@ -77,11 +89,11 @@ class Carriers:
                     key = node = write, cell.step(layer)
                     first, end, size = write.first, write.end, write.size
                     end = min(end, first + size) if size and not write.shared else end
-                seen[key] += max(min(cell.end, span[1], end) - max(cell.first, span[0], first), 0)
-                if seen[key]:
-                    found[key] = Source(
-                        node, (cell, layer), size, seen[key] < end - first, in_input
-                    )
+                if (seen := min(cell.end, span[1], end) - max(cell.first, span[0], first)) > 0:
+                    covered[key] = seen = seen + covered.get(key, 0)
+                    partly = seen < end - first
+                    parts = None if write is None else getattr(write.op.op, "only_for", None)
+                    found[key] = Source(node, (cell, layer), size, partly, in_input, parts)
         return list(found.values())
 
     def _layers(self, cell: Cell, layer: int) -> Iterator[tuple[Write | None, int, bool]]:
@@ -94,7 +106,7 @@ class Carriers:
                 return
             if entry is not None and layer == entry.layer:
                 yield None, layer, False
-                if self.collective.members[entry.client].input_version is not None:
+                if entry.client in self._pure:
                     return
                 in_input = True
             writes = cell.writes(layer)
@@ -124,24 +136,22 @@ class Carriers:
             return f"carries only a part of what was put in {name}; {BY_RANGE}", ALL
         if op.posts:
             return f"posts as much of {name} as the data decides; state a `send`", 0
-        narrower = f"carries {size:,} of the {width:,} bytes of {name}, and does not say which; "
+        if not size or (size >= width and source.size):
+            return making.mixing, 0
+        whole = f"of the {width:,} bytes of {name}" if width > size else "bytes of a larger input"
+        narrower = f"carries {size:,} {whole}, and does not say which; "
         if self.personalised:
             if (parts := getattr(op.op, "only_for", None)) is not None:
-                if 0 < size < min(width, len(parts) * self.least_part):
+                if size < min(width, len(parts) * self.least_part):
                     return narrower + BY_RANGE, 0
-            elif 0 < size < width and (op.injects or not to_addressee):
+            elif size < width and (op.injects or not to_addressee):
                 passes_on = op.injects and not to_addressee and size < source.size
                 return narrower + f"state `only_for`, or {BY_RANGE}", ALL * passes_on
-        elif 0 < size < width and op.read:
+        elif size < width and op.read:
             return narrower + BY_RANGE, ALL
-        elif size and (size < source.size or (self.larger(size) and not source.size)):
+        elif size < source.size or (self.larger(size) and not source.size):
             summarises = making.hook and size >= self.result_size
             return narrower + BY_RANGE, 0 if summarises else self.larger(size)
-        elif 0 < size < width and self._readers(cell.buffer)[cell, layer % len(cell.layers)] > 1:
+        elif size < width and self._readers(cell.buffer)[cell, layer % len(cell.layers)] > 1:
             return narrower + BY_RANGE, 0
-        if making.outputs > 1 and len(making.reads) > 1:
-            return (
-                "is one of several outputs of a stage; state a stage for each, with its inputs",
-                0,
-            )
-        return None, 0
+        return making.mixing, 0

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tallyproof.prover.contributions.declared import Collective
-from tallyproof.prover.contributions.history import END, LAST, Cell, History, Making, Write
+from tallyproof.prover.contributions.history import END, LAST, Cell, History, Write
 from tallyproof.table.effects import Place, overlap
 from tallyproof.table.ops import Range
 from tallyproof.table.schema import Membership
@@ -88,8 +88,9 @@ class Ends:
             cell.step(layer) < cell.step(entry.layer) and not cell.is_clear(layer)
         )
 
-    def unstated(self, write: Write, making: Making) -> int:
+    def unstated(self, write: Write) -> int:
         """The contributions that a write may carry without any read."""
+        making = self.history.making(write)
         if making.unread is not None:
             return ALL
         return self.bits.get(write.op.client, 0) if making.hook and not making.reads else 0

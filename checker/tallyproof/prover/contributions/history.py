@@ -24,6 +24,7 @@ from tallyproof.table.ops import Compute, Hooked, Range
 END = 2**62  # past every byte
 WHOLE = (0, END)
 LAST = 2**55 - 1  # past the doubled version of every label
+SEVERAL_OUTPUTS = "is one of several outputs of a stage; state a stage for each, with its inputs"
 
 
 class Write(msgspec.Struct, eq=False, gc=False):
@@ -36,6 +37,7 @@ class Write(msgspec.Struct, eq=False, gc=False):
     end: int
     size: int  # of its data, which begins at `first`; 0 if the table does not say
     shared: bool = False  # the generator chooses its slot among those of others
+    making: "Making | None" = None  # once it has been asked for
 
 
 class Cell(msgspec.Struct, eq=False, gc=False):
@@ -78,7 +80,7 @@ class Making(msgspec.Struct, gc=False):
 
     reads: list[Effects]
     hook: bool = False  # the kernel makes it
-    outputs: int = 1  # of its stage
+    mixing: str | None = None  # why it may not be made from all of the reads
     unread: str | None = None  # an input that no read feeds
     seen: tuple[Effects, ...] = ()  # of a hook with no inputs: what its client has read before
 
@@ -155,6 +157,11 @@ class History:
                 write.shared |= rivals[label] > 1 or (one_address and len(write.op.to) > 1)
 
     def making(self, write: Write) -> Making:
+        if write.making is None:
+            write.making = self._making(write)
+        return write.making
+
+    def _making(self, write: Write) -> Making:
         op, (phases, position, _) = write.op, write.site
         if op.reads is not None:
             return Making([op] if op.injects else [])
@@ -170,7 +177,7 @@ class History:
         return Making(
             [step[at] for at in bound if at != UNBOUND],
             hook,
-            max(len(bindings[position].writes), 1),
+            SEVERAL_OUTPUTS if bindings[position].writes[1:] and bound[1:] else None,
             maker.inputs[bound.index(UNBOUND)] if UNBOUND in bound else None,
             tuple(it for it in earlier if it.read and it.writes is None and not it.injects),
         )

@@ -145,19 +145,14 @@ class RangeFlow:
             return
         if cause := self._obstacle(write, making):
             doubt = f"the write at {where(write)} {cause}"
-            yield Feed(write, first, end, doubt=doubt, hidden=self.ends.unstated(write, making))
+            yield Feed(write, first, end, doubt=doubt, hidden=self.ends.unstated(write))
             for read in [*making.reads, *making.seen]:
                 for source, start, stop in self._seen(read, step, *(read.read_range or (0, END))):
                     yield Feed(write, first, end, source, start, stop, doubt)
             return
         if not making.reads:
             yield Feed(write, first, end)  # zeros
-        guess = None
-        if making.outputs > 1 and len(making.reads) > 1:
-            guess = (
-                f"the write at {where(write)} is one of several outputs of a stage; state a stage "
-                "for each, with its inputs"
-            )
+        guess = making.mixing and f"the write at {where(write)} {making.mixing}"
         for read in making.reads:
             yield from self._copied(write, read, step, first, end, guess)
 

@@ -4,22 +4,24 @@ An operation is taken to carry all that it reads. That can only add contribution
 missing is truly missing. One too many is certain only if no operation on its way may carry less.
 """
 
-from functools import cache
 from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
 
 from tallyproof.base.deadline import Deadline
 from tallyproof.prover.contributions.arrivals import Addition
 from tallyproof.prover.contributions.carriers import BY_RANGE, Carriers, Edge, Node, Source
 from tallyproof.prover.contributions.ends import ALL, Ends
 from tallyproof.prover.contributions.findings import Doubt, Hop, Wrong, where
-from tallyproof.prover.contributions.history import END
+from tallyproof.prover.contributions.history import END, WHOLE
 from tallyproof.prover.contributions.orders import Orders, Tree, accumulated, order_warning, staged
 from tallyproof.table.effects import Place
 
 UNSIZED = "an operation that states no `bytes` is taken to carry all that it reads"
 
 
-class Held(NamedTuple):
+class Held(msgspec.Struct, gc=False):
     """Sets of contributions."""
 
     once: int = 0  # or more often
@@ -42,12 +44,26 @@ class WholeFlow:
     def __init__(self, ends: Ends, deadline: Deadline) -> None:
         self.ends, self.collective, self.deadline = ends, ends.collective, deadline
         self.carriers = Carriers(ends)
-        self.unstated = cache(lambda write: ends.unstated(write, ends.history.making(write)))
         self.addressee: str | None = None
         self.held: dict[Node, Held] = {}
         self.searched: set[tuple[Node, bool]] = set()
         self.sums: list[tuple[str, int, Tree | None]] = []
         self.doubt: Doubt | None = None
+        sizes = set(self.carriers.sizes.values())
+        self.is_sum = not self.collective.personalised and sizes == {
+            self.carriers.result_size or END
+        }
+        self._find_pure_inputs()
+
+    def _find_pure_inputs(self) -> None:
+        """Nothing need be followed past an input that holds no other member's contribution."""
+        pure = set(self.ends.bits)
+        for cell, (client, bit, layer) in self.ends.entries.items():
+            nodes = [it.node for it in self.carriers.under([(cell, layer)], WHOLE) if it.node]
+            self._evaluate(list(nodes))
+            if any(self.held[node].once & ~bit for node in nodes):
+                pure.discard(client)
+        self.carriers.stop_at(pure)
 
     def examine(self) -> Wrong | Doubt | None:
         for client, meant in self.collective.expected().items():
@@ -60,9 +76,7 @@ class WholeFlow:
 
     def order_warning(self, orders: Orders) -> str | None:
         """Only results of the size of a contribution are sums."""
-        if self.carriers.personalised or {*self.carriers.sizes.values()} != {
-            self.carriers.result_size or END
-        }:
+        if not self.is_sum:
             return None
         first: dict[int, tuple[str, Tree | None]] = {}
         for client, meant, tree in self.sums:
@@ -78,6 +92,7 @@ class WholeFlow:
             Edge(source, None, *((part, ALL) if source.partly else (None, 0)))
             for source in self.carriers.under([*ends.results[client].items()], ends.outputs[client])
         ]
+        edges = self._addressed(edges) if self.carriers.personalised else edges
         self._evaluate([edge.source.node for edge in edges if edge.source.node])
         edges, result = self._kept(edges), f"{name} at {client}"
         held = self._combine((client, name), edges)
@@ -111,29 +126,27 @@ class WholeFlow:
         write, step = node
         if self.addressee is None:
             return self.carriers.edges(write, step, False)
-        parts = getattr(write.op.op, "only_for", None)
-        if parts is not None and self.addressee not in parts:
-            return []
-        return self.carriers.edges(write, step, write.buffer[0] == self.addressee)
+        return self._addressed(self.carriers.edges(write, step, write.buffer[0] == self.addressee))
 
-    def _evaluate(self, stack: list[Node]) -> None:
-        held, horizon = self.held, self.ends.horizon
+    def _addressed(self, edges: list[Edge]) -> list[Edge]:
+        to = self.addressee
+        return [it for it in edges if (parts := it.source.only_for) is None or to in parts]
+
+    def _evaluate(self, nodes: list[Node]) -> None:
+        held, ends = self.held, self.ends
+        stack: list[tuple[Node, list[Edge] | None]] = [(node, None) for node in nodes]
         while stack:  # there is no cycle, as each read follows the writes that it expects
-            node = stack[-1]
-            if node in held:
-                stack.pop()
-            elif node[1] < horizon:
-                held[stack.pop()] = OLD
-            elif unknown := [
-                source
-                for edge in self._edges(node)
-                if (source := edge.source.node) and source not in held
-            ]:
+            node, edges = stack.pop()
+            if edges is not None:
+                held[node] = self._combine(
+                    node[0].buffer, self._kept(edges), ends.unstated(node[0])
+                )
+            elif node[1] < ends.horizon:
+                held[node] = OLD
+            elif node not in held:
                 self.deadline.remaining()
-                stack += unknown
-            else:
-                write, edges = node[0], self._kept(self._edges(node))
-                held[stack.pop()] = self._combine(write.buffer, edges, self.unstated(write))
+                stack.append((node, edges := self._edges(node)))
+                stack += [(it, None) for e in edges if (it := e.source.node) and it not in held]
 
     def _of(self, source: Source) -> Held:
         if source.node is not None:
@@ -145,7 +158,7 @@ class WholeFlow:
     def _kept(self, edges: list[Edge]) -> list[Edge]:
         """An input stands for all that its owner has made it from. But if others' contributions
         are put into it, that goes for them too, and for what it held before."""
-        if not any(edge.source.in_input for edge in edges):
+        if self.carriers.all_pure or not any(edge.source.in_input for edge in edges):
             return edges
         foreign, own = set(), set()
         for source in (edge.source for edge in edges if edge.source.in_input):
@@ -161,7 +174,7 @@ class WholeFlow:
                 kept.append(edge)
             elif owner in foreign and owner not in own:
                 made = f"reads the input {name}, which is made from others' contributions"
-                kept.append(edge._replace(doubt=f"{made}; state a buffer with only its own"))
+                kept.append(replace(edge, doubt=f"{made}; state a buffer with only its own"))
             elif owner in foreign and not self._is_owners(source):
                 kept.append(edge)
         return kept
@@ -190,11 +203,13 @@ class WholeFlow:
             cut |= part.cut | (part.once & edge.cuts)
             unsized |= part.unsized or (edge.unsized and part.once > 0)
             old |= part.old
-        order = None if self.addressee else self._order(buffer, edges)
+        order = self._order(buffer, edges) if self.is_sum and once else None
         return Held(once, twice, surely_once, surely_twice, cut, hidden, unsized, old, order)
 
     def _order(self, buffer: Place, edges: list[Edge]) -> Tree | None:
         """A hook adds its inputs in turn, and the slots of one input in the table's order."""
+        if len(edges) == 1:
+            return self._of(edges[0].source).order
         by_read: dict[int, tuple[list[Tree | None], list[tuple[Addition, Tree | None]]]] = {}
         for edge in (edge for edge in edges if not edge.unstated):
             stored, added = by_read.setdefault(id(edge.read), ([], []))
