@@ -1,13 +1,13 @@
 """Declared buffers, and the bytes that an index or a slice of one stands for."""
 
 from sys import intern
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
 from tallyproof.model.config import choices
 from tallyproof.model.numbers import Number
-from tallyproof.model.places import Index, Subscript
+from tallyproof.model.places import Index, Part
 from tallyproof.model.program import Buffer, Program, whole
 from tallyproof.table import Op, Range
 from tallyproof.table.edit import read_keys
@@ -40,35 +40,23 @@ def declare_buffer(
     program.buffers[intern(name)] = Buffer(reused, constant, element, length, item)
 
 
-class Parts(NamedTuple):
-    """What an operation selects from the buffer that it reads, and from the one that it writes."""
-
-    read: tuple[Subscript, ...] = ()
-    written: tuple[Subscript, ...] = ()
-
-    def numbers(self) -> list[Number]:
-        return [
-            end
-            for it in self.read + self.written
-            for end in (it if type(it) is tuple else (it,))
-            if isinstance(end, Number)
-        ]
-
-
-def with_ranges(op: Effects, parts: Parts, programs: dict[str, Program], step: int) -> Op:
+def with_ranges(
+    op: Effects, read_part: Part, written_part: Part, programs: dict[str, Program], step: int
+) -> Op:
     """The operation with its ranges, and the size of its packets if they settle that."""
     changes: dict[str, Any] = {}
     read = written = None
     if op.reads is not None:
-        read = _range(programs[op.at], op.reads, parts.read, step)
+        read = _range(programs[op.at], op.reads, read_part, step)
         changes = {} if read is None else read_keys(op.op, range=read)
     if op.writes is not None and op.sort != "zeros":
-        owners = [programs[name] for name in op.receivers]
-        written, *others = (_range(owner, op.writes, parts.written, step) for owner in owners)
-        if any(other != written for other in others):
-            raise ValueError(f"{op.writes!r} is not declared alike at all the destinations")
-        declared = owners[0].buffers.get(op.writes)
-        if declared is not None and declared.reused and not parts.written:
+        owner, *others = op.receivers
+        written = _range(programs[owner], op.writes, written_part, step)
+        for other in others:
+            if _range(programs[other], op.writes, written_part, step) != written:
+                raise ValueError(f"{op.writes!r} is not declared alike at all the destinations")
+        declared = programs[owner].buffers.get(op.writes)
+        if declared is not None and declared.reused and not written_part:
             if op.slot is not None and op.bytes:
                 written = op.slot, op.slot + op.bytes * max(op.amount, 1)
                 _check_within(written, declared, op.writes)
@@ -87,7 +75,7 @@ def _check_within(span: Range, declared: Buffer, name: str) -> None:
 
 
 def _packet_size(read: Range | None, written: Range | None, packets: int, slot: int | None) -> int:
-    sizes = [end - first for first, end in filter(None, (read, written))]
+    sizes = [span[1] - span[0] for span in (read, written) if span is not None]
     if not sizes or slot is not None:
         return 0
     if sizes[0] != sizes[-1]:
@@ -99,7 +87,7 @@ def _packet_size(read: Range | None, written: Range | None, packets: int, slot: 
     return sizes[0] // packets
 
 
-def _range(owner: Program, name: str, part: tuple[Subscript, ...], step: int) -> Range | None:
+def _range(owner: Program, name: str, part: Part, step: int) -> Range | None:
     declared = owner.buffers.get(name)
     if declared is None or declared.length is None:
         if part:
@@ -110,18 +98,20 @@ def _range(owner: Program, name: str, part: tuple[Subscript, ...], step: int) ->
     first, length = 0, declared.length
     for subscript in part:
         if isinstance(subscript, tuple):
-            low, high = (None if it is None else _at(it, step) for it in subscript)
-            text = f"[{'' if low is None else low}:{'' if high is None else high}]"
-            begin, end = _from_start(low or 0, length), length
-            end = end if high is None else _from_start(high, length)
+            low, high = subscript
+            begin = 0 if low is None else _from_start(_at(low, step), length)
+            end = length if high is None else _from_start(_at(high, step), length)
         else:
-            item = _at(subscript, step)
-            text, begin = f"[{item}]", _from_start(item, length)
+            begin = _from_start(_at(subscript, step), length)
             end = begin + 1
-        if begin < 0 or end > length or begin >= length:
-            raise ValueError(f"{text} is not within the {length} items of {name!r} at {owner.name}")
-        if begin >= end:
-            raise ValueError(f"{text} of {name!r} at {owner.name} is empty")
+        if not 0 <= begin < end <= length:
+            ends = subscript if isinstance(subscript, tuple) else (subscript,)
+            text = ":".join("" if it is None else str(_at(it, step)) for it in ends)
+            if begin < 0 or max(begin + 1, end) > length:
+                raise ValueError(
+                    f"[{text}] is not within the {length} items of {name!r} at {owner.name}"
+                )
+            raise ValueError(f"[{text}] of {name!r} at {owner.name} is empty")
         first, length = first + begin, end - begin
     return first * declared.item, (first + length) * declared.item
 

@@ -7,11 +7,11 @@ from sys import intern
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from tallyproof.base.limits import MAX_COUNT
-from tallyproof.model.arrays import Parts, declare_buffer
+from tallyproof.model.arrays import declare_buffer
 from tallyproof.model.config import choices
 from tallyproof.model.numbers import Number, number
-from tallyproof.model.places import Outputs, Place, Places, Ref, Subscript
-from tallyproof.model.program import DerivedWait, Fence, Program, truth, whole
+from tallyproof.model.places import Outputs, Part, Place, Places, Ref, numbers_in
+from tallyproof.model.program import DerivedWait, Fence, Pending, Program, truth, whole
 from tallyproof.model.source import Lines
 from tallyproof.table import (
     LATEST,
@@ -34,8 +34,6 @@ from tallyproof.table.schema import CollectiveKind, Element, Membership
 
 if TYPE_CHECKING:
     from tallyproof.model.node import Node
-
-Part = tuple[Subscript, ...]
 
 
 class Client:
@@ -395,12 +393,12 @@ class Client:
     def _add(
         self, op: Op, read: Part = (), written: Part = (), value: Number | int | None = None
     ) -> None:
-        if value is not None:
-            self.program.add_pending(op, Parts(read, written), number(value))
-        elif read or written:
-            self.program.add_pending(op, Parts(read, written))
-        else:
+        if value is None and not read and not written:
             self.program.add(op)
+            return
+        stored = None if value is None else number(value)
+        numbers = numbers_in(read + written) + ([] if stored is None else [stored])
+        self.program.add_pending(Pending(op, read, written, stored, tuple(numbers)))
 
     def _locate(self, place: Place) -> tuple["Client", str, str | None, int, Part]:
         """The owner, the name, the table's `at`, the lag and the part."""

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Index = int | Number
 Subscript = Index | tuple[Index | None, Index | None]  # an item, or the ends of a slice
+Part = tuple[Subscript, ...]  # of an array: its subscripts, one after the other
 
 
 class Ref(msgspec.Struct, frozen=True):
@@ -24,7 +25,7 @@ class Ref(msgspec.Struct, frozen=True):
     client: "Client"
     name: str
     lag: int = 0
-    part: tuple[Subscript, ...] = ()
+    part: Part = ()
 
     def ago(self, steps: int) -> "Ref":
         """The same, with the data or counts of `steps` steps before."""
@@ -37,14 +38,22 @@ class Ref(msgspec.Struct, frozen=True):
     def __getitem__(self, key: Index | slice) -> "Ref":
         """An item or a slice of an array."""
         if not isinstance(key, slice):
-            return replace(self, part=(*self.part, _index(key)))
+            return Ref(self.client, self.name, self.lag, (*self.part, _index(key)))
         if key.step not in (None, 1):
             raise ValueError("a slice of an array takes no step: name each part by itself")
         first, end = (None if it is None else _index(it) for it in (key.start, key.stop))
-        return replace(self, part=(*self.part, (first, end)))
+        return Ref(self.client, self.name, self.lag, (*self.part, (first, end)))
 
     def __iter__(self) -> NoReturn:  # which would otherwise index without end
         raise TypeError(f"{self.name!r} cannot be iterated over; loop over a range, and index it")
+
+
+def numbers_in(part: Part) -> list[Number]:
+    """The indices that change with the step."""
+    ends = (
+        end for it in part if type(it) is not int for end in (it if type(it) is tuple else (it,))
+    )
+    return [end for end in ends if isinstance(end, Number)]
 
 
 def _index(key: Index) -> Index:

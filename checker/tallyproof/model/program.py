@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from operator import index
 from typing import TYPE_CHECKING, NamedTuple
 
+import msgspec
+
 from tallyproof.base.limits import MAX_COUNT
 from tallyproof.model.numbers import Number
 from tallyproof.model.steps import Calendar, When
@@ -12,7 +14,7 @@ from tallyproof.table import Op, Wait
 from tallyproof.table.schema import Element, Membership
 
 if TYPE_CHECKING:
-    from tallyproof.model.arrays import Parts
+    from tallyproof.model.places import Part
 
 
 def whole(name: str, value: int, least: int = 0) -> int:
@@ -41,12 +43,14 @@ class DerivedWait(NamedTuple):
     lag: int
 
 
-class Pending(NamedTuple):
+class Pending(msgspec.Struct, frozen=True, gc=False):
     """An operation that lacks its ranges, or its flag's value."""
 
     op: Op
-    parts: "Parts | None"
+    read: "Part"
+    written: "Part"
     value: Number | None
+    numbers: tuple[Number, ...]  # its value and its indices, where they depend on the step
 
 
 class Fence(NamedTuple):
@@ -112,9 +116,10 @@ class Program:
             self.runs.append((self._when, self._ops))
         self._ops.append(op)
 
-    def add_pending(self, op: Op, parts: "Parts | None", value: Number | None = None) -> None:
-        self.pending.append(Pending(op, parts, value))
-        self.add(self.pending[-1])
+    def add_pending(self, pending: Pending) -> None:
+        if self._calendar.now.mask:
+            self.pending.append(pending)
+        self.add(pending)
 
     @property
     def needs_format_2(self) -> bool:

@@ -8,10 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tallyproof.base.limits import MAX_COUNT, MAX_PERIOD
-from tallyproof.model.arrays import Parts, with_ranges
+from tallyproof.model.arrays import with_ranges
 from tallyproof.model.config import choices
 from tallyproof.model.model import ModelError
-from tallyproof.model.numbers import Number
 from tallyproof.model.program import Fence, Pending, Program, Statement
 from tallyproof.table import Op, Send, Wait
 from tallyproof.table.effects import Place, effects
@@ -38,7 +37,7 @@ class Resolver:
         self.period = period
         for program in programs:
             for pending in program.pending:
-                for number in _numbers(pending):
+                for number in pending.numbers:
                     with _blaming(pending.op.line):
                         self._lengthen(len(number.cycle.values))
         self._rises: dict[Place, _Rise] = {}
@@ -100,7 +99,7 @@ class Resolver:
         if not (self._declared or program.pending or program.fences):
             return steps  # type: ignore[return-value]
         varying = {
-            key: [it for each in body if type(each) is Pending for it in _numbers(each)]
+            key: [it for each in body if type(each) is Pending for it in each.numbers]
             for key, body in {id(body): body for body in steps}.items()
         }
         bodies: dict[tuple[int, ...], list[Op]] = {}
@@ -109,8 +108,9 @@ class Resolver:
         def resolved(statement: Statement, step: int) -> Op | Fence:
             if type(statement) is Wait:
                 return statement
-            numbers = _numbers(statement) if type(statement) is Pending else ()
-            key = id(statement), *[it.cycle.at(step) for it in numbers]
+            key: tuple[int, ...] = (id(statement),)
+            if type(statement) is Pending and statement.numbers:
+                key += tuple([it.cycle.at(step) for it in statement.numbers])
             if key not in ops:
                 ops[key] = self._resolved(statement, program.name, step)
             return ops[key]
@@ -126,20 +126,19 @@ class Resolver:
     def _resolved(self, statement: Statement, client: str, step: int) -> Op | Fence:
         if isinstance(statement, Fence):
             return statement
-        op, parts, value = statement if isinstance(statement, Pending) else (statement, None, None)
+        if not isinstance(statement, Pending):
+            statement = Pending(statement, (), (), None, ())
+        op, value = statement.op, statement.value
         try:
             if value is not None:
                 if abs(stored := value.cycle.at(step)) > MAX_COUNT:
                     raise ValueError(f"a flag's value must be within ±2^53, not {stored}")
                 op = replace(op, value=stored)
-            return with_ranges(effects(op, client), parts or Parts(), self._programs, step)
+            return with_ranges(
+                effects(op, client), statement.read, statement.written, self._programs, step
+            )
         except ValueError as error:
             raise ModelError(f"{origin_of(op.line)}: {error}") from None
-
-
-def _numbers(pending: Pending) -> list[Number]:
-    indices = [] if pending.parts is None else pending.parts.numbers()
-    return indices if pending.value is None else [*indices, pending.value]
 
 
 def _fenced(body: list[Op | Fence], client: str) -> list[Op]:
