@@ -15,18 +15,26 @@ Htis == 2
 Positions == 1
 Forces == 2
 
-Op(kind) ==
-    [kind |-> kind, phase |-> 0, buffer |-> None, counter |-> None, count |-> 1, lag |-> 0,
-     ordered |-> FALSE, accumulate |-> FALSE, polls |-> FALSE, copies |-> {}]
+Whole == [first |-> 0, end |-> 1]
+
+Op(kind, blocks) ==
+    [kind |-> kind, phase |-> 0, blocks |-> blocks, polls |-> FALSE, count |-> 1,
+     reads |-> None, lag |-> 0, readVersion |-> 0, readRange |-> Whole,
+     writes |-> None, sort |-> "plain", version |-> 0, range |-> Whole,
+     counter |-> None, done |-> None, flag |-> None, test |-> "==", value |-> 0,
+     copies |-> {}, ordered |-> FALSE, fence |-> FALSE]
 
 Sends(to, what, n) ==
-    [Op("send") EXCEPT !.count = n, !.copies = {[to |-> to, buffer |-> what, counter |-> what]}]
-Awaits(what, n) == [Op("wait") EXCEPT !.counter = what, !.count = n]
-Uses(what) == [Op("read") EXCEPT !.buffer = what]
+    [Op("send", "network") EXCEPT
+        !.count = n, !.copies = {[to |-> to, buffer |-> what, counter |-> what, flag |-> None]}]
+Awaits(what, n) == [Op("wait", "counter") EXCEPT !.counter = what, !.count = n]
+Uses(what) == [Op("read", "nothing") EXCEPT !.reads = what]
 
 ExampleProgram ==
     << <<Sends(Htis, Positions, 2), Awaits(Forces, 1), Uses(Forces)>>,
        <<Awaits(Positions, Needed), Uses(Positions), Sends(Home, Forces, 1)>> >>
 
 Zeros == <<0, 0>>
+Bytes == <<255, 255>>
+NoFlags == <<>>
 =============================================================================

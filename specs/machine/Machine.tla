@@ -1,14 +1,17 @@
-------------------------------- MODULE Machine -------------------------------
+------------------------------- MODULE Machine ------------------------------
 (***************************************************************************)
 (* The abstract machine, for any table. Each client runs its operations    *)
 (* round after round at its own pace; nothing but those operations         *)
 (* synchronises them. An execution ends at its first violation.            *)
 (*                                                                         *)
+(* Source: docs/semantics.md explains it, and the modules in mechanisms/   *)
+(* name theirs. Omits data, time, and operations that run only once.       *)
+(*                                                                         *)
 (* This module is the definition, and has no bounds. Deadlock adds the     *)
 (* last violation, MCMachine makes the states finite, and TraceMachine     *)
 (* follows a recorded run.                                                 *)
 (***************************************************************************)
-EXTENDS InOrder, Counters, Versions
+EXTENDS Signals, Memory
 
 VARIABLES
     \* The last action, as in a trace. No action depends on it.
@@ -18,7 +21,7 @@ VARIABLES
     \* @type: Str;
     violation
 
-vars == <<round, pc, left, net, backlog, fifo, newest, newestPlain, event, violation>>
+vars == <<round, pc, left, net, fifo, backlog, flag, newest, newestPlain, event, violation>>
 
 \* @type: (Str, Int, Int) => Bool;
 ClientEvent(action, c, count) ==
@@ -34,8 +37,8 @@ PacketEvent(action, p) ==
 
 \* @type: (Int, $op, Str) => Str;
 Reading(r, o, otherwise) ==
-    IF Premature(o.buffer, Expected(r, o)) THEN "premature-read"
-    ELSE IF Overwritten(o.buffer, Expected(r, o)) THEN "overwrite"
+    IF Premature(r, o) THEN "premature-read"
+    ELSE IF Overwritten(r, o) THEN "overwrite"
     ELSE otherwise
 
 \* @type: (Int, Int, $op, Str) => Str;
@@ -45,7 +48,7 @@ Writing(b, r, o, otherwise) == IF Stale(b, r, o) THEN "stale-write" ELSE otherwi
 Counting(k, otherwise) == IF Full(k) THEN "counter-overflow" ELSE otherwise
 
 Init ==
-    /\ ScheduleInit /\ NetworkInit /\ CountersInit /\ FifosInit /\ VersionsInit
+    /\ ScheduleInit /\ TrafficInit /\ SignalsInit /\ MemoryInit
     /\ event = [action |-> "start", client |-> None, round |-> 0, op |-> 0,
                 to |-> None, count |-> 0]
     /\ violation = IF StartsOverfull THEN "counter-overflow" ELSE "none"
@@ -53,84 +56,94 @@ Init ==
 -----------------------------------------------------------------------------
 (* What a client does. *)
 
+\* Whether client c's await would pass, were this value in the flag.
+Satisfies(value, c) ==
+    Passes(Current(c).test, value, Value(Current(c).flag, round[c], Current(c)))
+
+\* Client c cannot now inject for its operation, or complete it.
+Blocked(c) ==
+    LET o == Current(c) IN
+    CASE o.blocks = "nothing" -> FALSE
+      [] o.blocks = "network" -> left[c] > 0 /\ Jammed
+      [] o.blocks = "counter" -> ~Reached(backlog[o.counter][c], o.count)
+      [] o.blocks = "fifo" -> Len(fifo[c]) > 0
+      [] o.blocks = "flag" -> ~Satisfies(flag[o.flag], c)
+      [] o.blocks = "arrivals" -> Flying(c) # {}
+
 \* The data decides how many messages a post has, even during a jam.
 Choose(c, n) ==
-    /\ Current(c).kind = "post" /\ left[c] = 0 /\ n <= Current(c).count
+    /\ Posts(Current(c)) /\ left[c] = 0 /\ n <= Current(c).count
     /\ Leave(c, n)
     /\ ClientEvent("choose", c, n)
-    /\ UNCHANGED <<net, backlog, fifo, versions, violation>>
+    /\ UNCHANGED <<net, fifo, backlog, flag, labels, violation>>
 
 Inject(c) ==
-    /\ left[c] > 0 /\ ~Jammed
+    /\ left[c] > 0 /\ ~Blocked(c)
     /\ Enter(c)
     /\ Leave(c, left[c] - 1)
     /\ ClientEvent("inject", c, 1)
-    /\ UNCHANGED <<backlog, fifo, versions, violation>>
+    /\ UNCHANGED <<fifo, backlog, flag, labels, violation>>
 
 \* The part that all operations of one action share.
 \* @type: (Int, Str) => Bool;
 Perform(c, kind) ==
+    /\ Current(c).kind = kind /\ ~Blocked(c)
     /\ Complete(c)
     /\ ClientEvent(kind, c, 1)
     /\ UNCHANGED <<net, fifo>>
 
+\* An operation that changes nothing, once it is not blocked.
+\* @type: (Int, Str) => Bool;
+Pass(c, kind) == Perform(c, kind) /\ UNCHANGED <<backlog, flag, labels, violation>>
+
+Drain(c) == Pass(c, "drain")
+Compute(c) == Pass(c, "compute")
+Await(c) == Pass(c, "await")
+Quiet(c) == Pass(c, "quiet")
+
 Wait(c) ==
-    LET o == Current(c) IN
-    /\ o.kind = "wait" /\ Reached(o.counter, c, o.count)
-    /\ Claim(o.counter, c, o.count)
     /\ Perform(c, "wait")
-    /\ UNCHANGED <<versions, violation>>
+    /\ Claim(Current(c).counter, c, Current(c).count)
+    /\ UNCHANGED <<flag, labels, violation>>
+
+Reset(c) ==
+    /\ Perform(c, "reset")
+    /\ violation' = IF Reached(backlog[Current(c).counter][c], 1) THEN "lost-count" ELSE "none"
+    /\ Zero(Current(c).counter, c)
+    /\ UNCHANGED <<flag, labels>>
+
+Store(c) ==
+    /\ Perform(c, "store")
+    /\ Signal(Current(c).flag, round[c], Current(c))
+    /\ UNCHANGED <<backlog, labels, violation>>
 
 Read(c) ==
-    /\ Current(c).kind = "read"
-    /\ violation' = Reading(round[c], Current(c), "none")
     /\ Perform(c, "read")
-    /\ UNCHANGED <<backlog, versions>>
+    /\ violation' = Reading(round[c], Current(c), "none")
+    /\ UNCHANGED <<backlog, flag, labels>>
 
 Write(c) ==
-    LET o == Current(c) IN
-    /\ o.kind = "write"
-    /\ violation' = Writing(o.buffer, round[c], o, "none")
-    /\ Store(o.buffer, round[c], o)
     /\ Perform(c, "write")
-    /\ UNCHANGED backlog
+    /\ violation' = Writing(Current(c).writes, round[c], Current(c), "none")
+    /\ Deposit(Current(c).writes, round[c], Current(c))
+    /\ UNCHANGED <<backlog, flag>>
 
 \* A clear that would be stale is an overwrite already.
 Clear(c) ==
-    LET o == Current(c) IN
-    /\ o.kind = "clear"
-    /\ violation' = Reading(round[c], o, "none")
-    /\ Store(o.buffer, round[c], o)
     /\ Perform(c, "clear")
-    /\ UNCHANGED backlog
-
-Reset(c) ==
-    LET o == Current(c) IN
-    /\ o.kind = "reset"
-    /\ violation' = IF Reached(o.counter, c, 1) THEN "lost-count" ELSE "none"
-    /\ Zero(o.counter, c)
-    /\ Perform(c, "reset")
-    /\ UNCHANGED versions
-
-Drain(c) ==
-    /\ Current(c).kind = "drain" /\ Len(fifo[c]) = 0
-    /\ Perform(c, "drain")
-    /\ UNCHANGED <<backlog, versions, violation>>
-
-Compute(c) ==
-    /\ Current(c).kind = "compute"
-    /\ Perform(c, "compute")
-    /\ UNCHANGED <<backlog, versions, violation>>
+    /\ violation' = Reading(round[c], Current(c), "none")
+    /\ Deposit(Current(c).writes, round[c], Current(c))
+    /\ UNCHANGED <<backlog, flag>>
 
 \* The oldest message leaves the FIFO, and only then lands in its buffer.
 Pop(c) ==
     /\ Current(c).polls /\ Len(fifo[c]) > 0
     /\ LET p == Head(fifo[c]) IN
        /\ violation' = Writing(p.copy.buffer, p.round, Origin(p), "none")
-       /\ Store(p.copy.buffer, p.round, Origin(p))
+       /\ Deposit(p.copy.buffer, p.round, Origin(p))
        /\ PacketEvent("pop", p)
     /\ Shift(c)
-    /\ UNCHANGED <<place, net, backlog>>
+    /\ UNCHANGED <<place, net, backlog, flag>>
 
 -----------------------------------------------------------------------------
 (* What the network does with a packet p in flight. *)
@@ -139,38 +152,42 @@ Pop(c) ==
 Fetch(p) ==
     LET o == Origin(p) IN
     /\ ~p.loaded /\ ~Jammed
-    /\ violation' = Reading(p.round, o, Counting(o.counter, "none"))
-    /\ Increment(o.counter)
+    /\ violation' = Reading(p.round, o, Counting(o.done, "none"))
+    /\ Increment(o.done)
     /\ Load(p)
     /\ PacketEvent("fetch", p)
-    /\ UNCHANGED <<place, fifo, versions>>
+    /\ UNCHANGED <<place, fifo, flag, labels>>
 
-\* A counted write: buffer and counter change in one action.
+\* Buffer, counter and flag change in one action.
 \* @type: ($packet) => Bool;
 Land(p) ==
     LET o == Origin(p) IN
-    /\ o.kind = "send" /\ p.loaded /\ ~Jammed /\ ~HeldInLane(p)
+    /\ ~Posts(o) /\ p.loaded /\ ~Jammed /\ ~HeldInLane(p)
     /\ violation' = Writing(p.copy.buffer, p.round, o, Counting(p.copy.counter, "none"))
-    /\ Store(p.copy.buffer, p.round, o)
+    /\ Deposit(p.copy.buffer, p.round, o)
     /\ Increment(p.copy.counter)
+    /\ Signal(p.copy.flag, p.round, o)
     /\ Exit(p)
     /\ PacketEvent("land", p)
     /\ UNCHANGED <<place, fifo>>
 
 \* @type: ($packet) => Bool;
 Enqueue(p) ==
-    /\ Origin(p).kind = "post" /\ Admits(p.copy.to) /\ ~Jammed /\ ~HeldInLane(p)
+    /\ Posts(Origin(p)) /\ HasRoom(p.copy.to) /\ ~Jammed /\ ~HeldInLane(p)
     /\ Push(p)
     /\ Exit(p)
     /\ PacketEvent("enqueue", p)
-    /\ UNCHANGED <<place, backlog, versions, violation>>
+    /\ UNCHANGED <<place, backlog, flag, labels, violation>>
 
 -----------------------------------------------------------------------------
 Bursts == Nat  \* TLC needs a finite set here
 
 \* The operations that take one action, which has their name.
-Instants == {"wait", "read", "write", "clear", "reset", "drain", "compute"}
-Instant(c) == Wait(c) \/ Read(c) \/ Write(c) \/ Clear(c) \/ Reset(c) \/ Drain(c) \/ Compute(c)
+Instants ==
+    {"wait", "read", "write", "clear", "reset", "drain", "compute", "store", "await", "quiet"}
+Instant(c) ==
+    \/ Wait(c) \/ Read(c) \/ Write(c) \/ Clear(c) \/ Reset(c)
+    \/ Drain(c) \/ Compute(c) \/ Store(c) \/ Await(c) \/ Quiet(c)
 
 \* A client would stop unnoticed at an operation that has no action.
 ASSUME KnownKinds == \A c \in Active : \A o \in Ops(c) : o.kind \in Instants \cup {"send", "post"}
@@ -178,9 +195,9 @@ ASSUME KnownKinds == \A c \in Active : \A o \in Ops(c) : o.kind \in Instants \cu
 Next ==
     /\ violation = "none"
     /\ \E c \in Active :
-        \/ Current(c).kind = "post" /\ \E n \in Bursts : Choose(c, n)
+        \/ Posts(Current(c)) /\ \E n \in Bursts : Choose(c, n)
         \/ Inject(c) \/ Instant(c) \/ Pop(c)
-        \/ \E p \in InFlight(c) : Fetch(p) \/ Land(p) \/ Enqueue(p)
+        \/ \E p \in Flying(c) : Fetch(p) \/ Land(p) \/ Enqueue(p)
 
 Spec == Init /\ [][Next]_vars
 

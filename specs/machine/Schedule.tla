@@ -2,25 +2,38 @@
 (***************************************************************************)
 (* A schedule table, and how far each client has come in it.               *)
 (*                                                                         *)
-(* Clients, buffers and counters are numbered from 1 across the machine.   *)
-(* The table is assumed to be well formed. Sizes, places and times are     *)
-(* omitted: nothing depends on them.                                       *)
+(* Clients, buffers, counters and flags are numbered from 1 across the     *)
+(* machine. The table is assumed to be well formed. Sizes, places and      *)
+(* times are omitted: nothing depends on them.                             *)
 (***************************************************************************)
 EXTENDS Integers, Sequences
 
 (*
-  An operation has the same fields whatever its kind:
+  An operation has the same fields whatever its kind. Only Machine looks at the kind.
 
-    phase    the step of the round that it belongs to, from 0
-    buffer   what it reads, writes or clears; for a send, its source
-    counter  what it waits on or resets; for a send, its "done" counter
-    count    arrivals to wait for, packets to send, or the most messages to post
-    polls    whether the client pops its FIFO while it is here
-    copies   for a send or post: each destination, and what a packet changes there
+    phase           the step of the round that it belongs to, from 0
+    blocks          what can hold it up: "nothing", "network", "counter", "fifo", "flag", "arrivals"
+    polls           whether the client pops its FIFO while it is here
+    count           arrivals to wait for, packets to send, or the most messages to post
+    reads           the buffer that it reads, or that its packets fetch from,
+                    with its `lag`, `readVersion` and `readRange`
+    writes          the buffer that it writes at once
+    sort            of that write, or its packets': "plain", "accumulating", "message" or "zeros",
+                    with its `version` and `range`
+    counter, done   the counter that it waits on or resets, and the one that a fetch raises
+    flag            the flag that it awaits, by `test`, or stores in at once
+    value           what it awaits or stores, or its packets store
+    copies          each destination of its packets, and what a packet changes there
+    ordered, fence  what its packets stay behind
 
-  @typeAlias: copy = { to: Int, buffer: Int, counter: Int };
-  @typeAlias: op = { kind: Str, phase: Int, buffer: Int, counter: Int, count: Int, lag: Int,
-                     ordered: Bool, accumulate: Bool, polls: Bool, copies: Set($copy) };
+  @typeAlias: range = { first: Int, end: Int };
+  @typeAlias: copy = { to: Int, buffer: Int, counter: Int, flag: Int };
+  @typeAlias: op = { kind: Str, phase: Int, blocks: Str, polls: Bool, count: Int,
+                     reads: Int, lag: Int, readVersion: Int, readRange: $range,
+                     writes: Int, sort: Str, version: Int, range: $range,
+                     counter: Int, done: Int, flag: Int, test: Str, value: Int,
+                     copies: Set($copy), ordered: Bool, fence: Bool };
+  @typeAlias: site = { client: Int, op: Int };
 *)
 Schedule_typedefs == TRUE
 
@@ -46,7 +59,7 @@ VARIABLES
 \* @type: <<Int -> Int, Int -> Int, Int -> Int>>;
 place == <<round, pc, left>>
 
-None == 0  \* no buffer, counter or client
+None == 0  \* no buffer, counter, flag or client
 Clients == DOMAIN Program
 Active == {c \in Clients : Len(Program[c]) > 0}
 
@@ -56,14 +69,31 @@ Ops(c) == {Program[c][i] : i \in DOMAIN Program[c]}
 \* @type: (Int) => $op;
 Current(c) == Program[c][pc[c]]
 
+\* @type: ($site) => $op;
+OpAt(s) == Program[s.client][s.op]
+
+\* Where these clients have an operation that passes the test.
+\* @type: (Set(Int), $op => Bool) => Set($site);
+Sites(clients, Test(_)) ==
+    UNION {{[client |-> c, op |-> i] : i \in {i \in DOMAIN Program[c] : Test(Program[c][i])}} :
+           c \in clients}
+
 \* @type: (Int, $op) => Int;
 Step(r, o) == r * Period + o.phase
 
-\* The round in which client c will next complete its operation i.
-NextRound(c, i) == IF i >= pc[c] THEN round[c] ELSE round[c] + 1
+\* The round in which the operation at site s will next be completed.
+\* @type: ($site) => Int;
+NextRound(s) == IF s.op >= pc[s.client] THEN round[s.client] ELSE round[s.client] + 1
+
+\* @type: ($op) => Bool;
+Injects(o) == o.blocks = "network"
+
+\* The data chooses how many it injects, and they go through a FIFO.
+\* @type: ($op) => Bool;
+Posts(o) == o.sort = "message"
 
 \* @type: ($op) => Int;
-Packets(o) == IF o.kind = "send" THEN o.count ELSE 0
+Packets(o) == IF Injects(o) /\ ~Posts(o) THEN o.count ELSE 0
 
 ScheduleInit ==
     /\ round = [c \in Active |-> 0]

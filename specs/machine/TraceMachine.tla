@@ -20,7 +20,7 @@ VARIABLES
 
 Follow(e) ==
     LET c == e.client
-        Named == {p \in InFlight(c) : p.op = e.op /\ p.round = e.round /\ p.copy.to = e.to}
+        Named == {p \in Flying(c) : p.op = e.op /\ p.round = e.round /\ p.copy.to = e.to}
     IN  /\ c \in Active
         /\ CASE e.action = "choose" -> e.count \in Bursts /\ Choose(c, e.count)
              [] e.action = "inject" -> Inject(c)

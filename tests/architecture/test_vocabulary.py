@@ -74,7 +74,7 @@ def test_the_verified_checker_is_not_given_it():
 def test_the_specification_refuses_a_kind_that_it_has_no_action_for():
     instance = Instance(SAFE)
     modules = instance.modules("Machine")
-    modules["Table"] = modules["Table"].replace('Op("read"', 'Op("scribble"')
+    modules["Table"] = modules["Table"].replace('"read"', '"scribble"')
     assert run_tlc(modules, MODULE, instance.config("SPECIFICATION Spec")).status == "assumption"
 
 

@@ -1,96 +1,99 @@
-"""The Apalache engine: on output recorded from 0.62.1, and on the real tool where there is one.
+"""The Apalache engine, on the real tool and on its recorded output.
 
-In the recordings, paths are cut down to the run's folder.
+In the recordings of failures, paths are cut down to the run's folder.
 """
 
+import json
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from support.litmus import FOLDER
-from support.programs import table_of
-from support.tools import needs_apalache
+from support.apalache import RECORDINGS, real_and_recorded, replay
+from support.litmus import FOLDER, LITMUS, LITMUS_2
 from tallyproof.engines import apalache
 from tallyproof.errors import InputError, ToolError
 from tallyproof.load import load
 from tallyproof.tools.apalache import ApalacheOutcome, parse_outcome
 
-RECORDED = Path(__file__).with_name("recorded")
-TRACE = (RECORDED / "flag-unordered.itf.json").read_text()
+FAILURES = Path(__file__).with_name("recorded")
+CASES = {case.name: case for case in LITMUS + LITMUS_2}
 
 
-@pytest.fixture
-def check_recorded(monkeypatch):
-    def check(exit_code, output, itf=None, table="flag-unordered"):
-        outcome = parse_outcome(exit_code, (RECORDED / f"{output}.txt").read_text(), itf)
-        monkeypatch.setattr(apalache, "run_apalache", lambda *_, **__: outcome)
-        return apalache.check(load(FOLDER / f"{table}.json"), 10)
-
-    return check
+def recorded(name):
+    recording = json.loads((RECORDINGS / f"{name}.json").read_text())
+    return "\n".join(recording["output"]), json.dumps(recording["itf"])
 
 
-def test_a_violation_is_replayed(check_recorded):
-    result = check_recorded(12, "violated", TRACE)
-    assert (result.verdict, result.kind) == ("violated", "premature-read")
-    assert result.evidence == ("apalache",)
-    assert [move.event for move in result.trace] == ["inject", "inject", "land", "wait", "read"]
+def check_with(monkeypatch, run, name, depth=10):
+    monkeypatch.setattr(apalache, "run_apalache", run)
+    return apalache.check(load(CASES[name].path), depth)
 
 
-def test_a_trace_that_does_not_replay_is_unknown(check_recorded):
-    assert check_recorded(12, "violated", TRACE, table="flag-ordered").verdict == "unknown"
+@real_and_recorded
+@pytest.mark.parametrize(
+    "name",
+    [
+        "flag-unordered",
+        "put-no-completion",
+        "ack-then-reset",
+        "migration-jam-sending",
+        "halves-overlap",
+        "phase-bit-missed",
+        "barrier-stored-equal",
+        "quiet-of-another",
+    ],
+)
+def test_a_violation_is_found_and_replayed(monkeypatch, apalache_run, name):
+    result = check_with(monkeypatch, partial(apalache_run, name), name)
+    assert (result.verdict, result.evidence) == ("violated", ("apalache",))
+    assert result.kind in CASES[name].kinds
 
 
-def test_a_violation_without_a_trace_is_unknown(check_recorded):
-    assert check_recorded(12, "violated").verdict == "unknown"
+@real_and_recorded
+@pytest.mark.parametrize("name", ["flag-ordered", "fence"])
+def test_no_error_is_unknown_with_its_bound(monkeypatch, apalache_run, name):
+    result = check_with(monkeypatch, partial(apalache_run, name), name, 7)
+    assert (result.verdict, result.bound, result.evidence) == ("unknown", {"depth": 7}, ())
 
 
-def test_no_error_is_unknown_with_its_bound(check_recorded):
-    result = check_recorded(0, "no-error")
-    assert (result.verdict, result.bound, result.evidence) == ("unknown", {"depth": 10}, ())
+def test_a_recording_is_refused_once_a_spec_has_changed(monkeypatch):
+    def run(modules, *arguments, **options):
+        changed = modules | {"InOrder": modules["InOrder"].replace("p.fence \\/ ", "")}
+        return replay("fence", changed, *arguments, **options)
+
+    with pytest.raises(AssertionError, match="have changed since Apalache ran"):
+        check_with(monkeypatch, run, "fence", 7)
+
+
+def test_a_trace_that_does_not_replay_is_unknown(monkeypatch):
+    outcome = parse_outcome(12, *recorded("flag-unordered"))
+    assert check_with(monkeypatch, lambda *_, **__: outcome, "flag-ordered").verdict == "unknown"
+
+
+@pytest.mark.parametrize("status", ["violated", "timeout"])
+def test_no_trace_is_unknown(monkeypatch, status):
+    outcome = ApalacheOutcome(status=status)
+    assert check_with(monkeypatch, lambda *_, **__: outcome, "gather").verdict == "unknown"
 
 
 @pytest.mark.parametrize(
-    ("exit_code", "output", "itf", "cause"),
-    [
-        (0, "no-executions", None, "ExecutionsTooShort"),
-        (120, "type-error", None, "should have the same type"),
-        (137, "no-error", None, "exited with 137"),
-        (12, "violated", TRACE[:500], "not ITF"),
-    ],
-    ids=["no executions", "type error", "killed", "trace cut short"],
+    ("exit_code", "output", "cause"),
+    [(0, "no-executions", "ExecutionsTooShort"), (120, "type-error", "should have the same type")],
 )
-def test_anything_else_is_an_error(check_recorded, exit_code, output, itf, cause):
+def test_a_failure_is_an_error(exit_code, output, cause):
     with pytest.raises(ToolError, match=cause):
-        check_recorded(exit_code, output, itf)
+        parse_outcome(exit_code, (FAILURES / f"{output}.txt").read_text(), None)
 
 
-def test_timeout_is_unknown(monkeypatch):
-    monkeypatch.setattr(
-        apalache, "run_apalache", lambda *_, **__: ApalacheOutcome(status="timeout")
-    )
-    assert apalache.check(load(FOLDER / "gather.json"), 3, timeout=1).verdict == "unknown"
+def test_a_run_that_is_cut_short_is_an_error():
+    with pytest.raises(ToolError, match="exited with 137"):
+        parse_outcome(137, recorded("fence")[0], None)
+    output, trace = recorded("flag-unordered")
+    with pytest.raises(ToolError, match="not ITF"):
+        parse_outcome(12, output, trace[:500])
 
 
 def test_the_depth_is_checked():
     with pytest.raises(InputError, match="depth"):
         apalache.check(load(FOLDER / "gather.json"), -1)
-
-
-@needs_apalache
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "depth", "expected"),
-    [("put-no-completion", 4, "overwrite"), ("flag-ordered", 2, "unknown")],
-)
-def test_the_real_tool(name, depth, expected):
-    result = apalache.check(load(FOLDER / f"{name}.json"), depth)
-    assert (result.kind or result.verdict) == expected
-    assert result.kind or result.bound == {"depth": depth}
-
-
-@needs_apalache
-@pytest.mark.slow
-def test_the_real_tool_finds_a_jam():
-    post = {"op": "post", "to": "a", "buffer": "m", "max": 3}
-    table = table_of({"a": {"fifo": 1, "steps": [[post, {"op": "drain"}]]}})
-    assert apalache.check(table, 5).kind == "deadlock"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.litmus import FOLDER, LITMUS
+from support.litmus import FOLDER, LITMUS, LITMUS_2
 from support.programs import table_of
 from support.random_tables import random_table
 from tallyproof.check import check
@@ -26,6 +26,8 @@ QUICK = {
     "slow-poller",
     "bystander-runs-on",
     "migration-jam-sending",
+    "signal-step",
+    "barrier-stored-unordered",
 }
 HUGE = 2**40
 
@@ -52,7 +54,10 @@ def exchange(packets=1, count=1, lag=0, a="a", b="b", data="data", ack="ack"):
 
 @pytest.mark.parametrize(
     "case",
-    [pytest.param(c, id=c.name, marks=[] if c.name in QUICK else pytest.mark.slow) for c in LITMUS],
+    [
+        pytest.param(case, id=case.name, marks=[] if case.name in QUICK else pytest.mark.slow)
+        for case in LITMUS + LITMUS_2
+    ],
 )
 def test_litmus(case):
     table = load(case.path)
@@ -65,9 +70,10 @@ def test_litmus(case):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(20))
-def test_agrees_with_exhaustive_search_and_the_prover(seed):
-    table = random_table(seed)
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("format", [1, 2])
+def test_agrees_with_exhaustive_search_and_the_prover(format, seed):
+    table = random_table(seed, format=format)
     search = explore(table, 20_000)
     assert search.kind or search.exhausted
     expected = "violated" if search.kind else "proved"
@@ -120,12 +126,55 @@ SHAPES = {
 }
 
 
+def awaits(flag, value, test="==", **keys):
+    return {"op": "await", "flag": flag, "value": value, "test": test, **keys}
+
+
+def barrier(stride, value):
+    def side(other):
+        signal = send(other, flag="seq", value=value, ordered=True)
+        return runs(signal, awaits("seq", value, ">="), flags={"seq": {"stride": stride}})
+
+    return {"a": side("b"), "b": side("a")}
+
+
+def scratch(*accesses):
+    ops = ({"op": op, "buffer": "x", "version": v, "range": part} for op, v, part in accesses)
+    return {"a": runs(*ops)}
+
+
+FAR_APART = [("write", HUGE, [0, HUGE]), ("write", HUGE + 1, [HUGE, HUGE + 1])]
+SHAPES |= {
+    name: (clients, {"format": 2}, expected)
+    for name, (clients, expected) in {
+        "huge version and range": (scratch(*FAR_APART, ("read", HUGE, [1, HUGE])), "proved"),
+        "one byte more": (scratch(*FAR_APART, ("read", HUGE, [1, HUGE + 1])), "overwrite"),
+        "huge value": (barrier(HUGE, HUGE), "unknown"),
+        "a value that the stride steps over": (
+            {
+                "a": runs({"op": "store", "flag": "f", "value": 2, "at": "b"}),
+                "b": runs(awaits("f", 1001), flags={"f": {"stride": 2}}),
+            },
+            "deadlock",
+        ),
+    }.items()
+}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_other_shapes(shape):
     clients, keys, expected = SHAPES[shape]
     result = tlc.check(table_of(clients, **keys))
     assert (result.kind or result.verdict) == expected
+
+
+@pytest.mark.slow
+def test_values_that_outgrow_32_bits_are_unknown():
+    store = {"op": "store", "flag": "f", "value": 0}
+    clients = {"a": runs(wait("n"), store, start={"n": 20}, flags={"f": {"stride": 2**28}})}
+    result = tlc.check(table_of(clients, format=2))
+    assert (result.verdict, "too large" in result.message) == ("unknown", True)
 
 
 def test_a_bound_is_neither_a_proof_nor_a_deadlock():

@@ -5,7 +5,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from support.litmus import FOLDER
+from support.litmus import LITMUS, LITMUS_2
 from support.programs import table_of
 from support.traces import merged, walk
 from tallyproof.engines.tlc_trace import MAX_ACTIONS, check_trace
@@ -24,14 +24,17 @@ FLAG = [
 
 
 def litmus(name):
-    return load(FOLDER / f"{name}.json")
+    return load(next(case.path for case in LITMUS + LITMUS_2 if case.name == name))
 
 
 @pytest.mark.parametrize(
     "name",
     [
         "migration",
-        *(pytest.param(n, marks=pytest.mark.slow) for n in ("get-remote-event", "gather", "reuse")),
+        *(
+            pytest.param(name, marks=pytest.mark.slow)
+            for name in ("get-remote-event", "gather", "signal-step", "sentinel", "ring-buffer")
+        ),
     ],
 )
 def test_accepts_an_execution(name):
@@ -47,6 +50,20 @@ def test_accepts_an_execution(name):
 def test_names_the_packet_that_overtakes():
     answer = check_trace(litmus("flag-ordered"), [*FLAG[:2], FLAG[3], FLAG[2], *FLAG[4:]])
     assert (answer.status, answer.index) == ("rejected", 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "events"),
+    [
+        ("fence", [Event("inject", "a", 0, 0, count=2), FLAG[1], FLAG[3]]),
+        ("quiet-other-client", [Event("inject", "a", 0, 0, count=2), Event("quiet", "a", 0, 1)]),
+        ("signal-step", [FLAG[0], Event("await", "a", 0, 1)]),
+    ],
+)
+def test_rejects_what_does_not_wait(name, events):
+    answer = check_trace(litmus(name), events)
+    assert (answer.status, answer.index) == ("rejected", len(events) - 1)
 
 
 def test_a_violation_in_the_last_event_is_not_accepted():

@@ -9,11 +9,11 @@ from tallyproof.load import load
 from tallyproof.trace.validate import validate
 
 
-def compare(cases, path):
+def compare(cases, path, engines=("tlc", "stream")):
     for table, events in cases:
         expected, in_flight = interpret(table, events)
         path.write_bytes(trace_text(events, in_flight))
-        for engine in "tlc", "stream":
+        for engine in engines:
             result = validate(table, path, engine)
             assert (result.engine, outcome(result)) == (engine, expected), result.message
 
@@ -47,3 +47,10 @@ def test_on_random_tables(tmp_path):
     tables = {seed: random_table(seed, fifos=seed % 2 == 0) for seed in range(10)}
     cases = [(t, events) for seed, t in tables.items() for events in samples(t, seed, 2)]
     compare(cases, tmp_path / "trace")
+
+
+@pytest.mark.slow
+def test_on_format_2(tmp_path):
+    tables = {seed: random_table(seed, format=2) for seed in range(3)}
+    cases = [(t, events) for seed, t in tables.items() for events in samples(t, seed, 2)]
+    compare(cases, tmp_path / "trace", ["tlc"])

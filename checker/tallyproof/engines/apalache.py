@@ -1,17 +1,20 @@
-"""The Apalache engine: a symbolic search of specs/machine, up to a number of actions."""
-
-from collections.abc import Iterator
+"""The Apalache engine: a symbolic search of the table's own module, up to a number of actions."""
 
 from tallyproof.counterexample import confirm
-from tallyproof.engines.instance import ROOT, Instance, too_large
+from tallyproof.engines.instance import dated, too_large
+from tallyproof.engines.protocol import Protocol
+from tallyproof.engines.stuck import deadlock_module
+from tallyproof.engines.text import definition, module
 from tallyproof.errors import InputError
+from tallyproof.resources import bundled
 from tallyproof.result import Result
-from tallyproof.table import Table, op_name
-from tallyproof.table.effects import Effects, all_effects
+from tallyproof.table import Table
 from tallyproof.tools.apalache import run_apalache
+from tallyproof.tools.tlc import read_modules
 
 MAX_OPERATIONS = 1_000  # in a round; every step of the search encodes all of them
 MAX_DEPTH = 10_000
+_SAFE = definition("Safe", 'violation = "none" /\\ NoDeadlock')
 
 
 def check(table: Table, depth: int, timeout: float | None = None) -> Result:
@@ -20,41 +23,22 @@ def check(table: Table, depth: int, timeout: float | None = None) -> Result:
         raise InputError(f"the depth must be from 0 to {MAX_DEPTH:,}, not {depth}")
     if refusal := too_large(table, "Apalache", MAX_OPERATIONS):
         return refusal
-    instance = Instance(table)
-    outcome = run_apalache(
-        instance.modules("APMachine", _next_for(table)),
-        ROOT,
-        [f"--length={depth}", "--no-deadlock", "--tuning-options=search.invariant.mode=after"],
-        config=instance.config("INIT Init", "NEXT TableNext", "INVARIANT Safe"),
-        timeout=timeout,
-    )
+    protocol = Protocol(table, logs=True)
+    modules = {
+        **read_modules(bundled("specs") / "mechanisms"),
+        "Protocol": protocol.module(),
+        "Deadlock": deadlock_module(protocol),
+        "Search": module("Search", (), ["Deadlock"], [_SAFE]),
+    }
+    arguments = [f"--length={depth}", "--inv=Safe", "--no-deadlock"]
+    arguments.append("--tuning-options=search.invariant.mode=after")
+    outcome = run_apalache(modules, "Search", arguments, timeout=timeout)
     if outcome.status == "timeout":
         return Result(verdict="unknown", message=outcome.message)
     if outcome.status == "passed":
         message = f"Apalache found no violation within {depth} actions"
-        if not instance.exact:
-            message += ", with the table's largest numbers cut down"
         return Result(verdict="unknown", message=message, bound={"depth": depth})
     if not outcome.trace:
         return Result(verdict="unknown", message="Apalache reported a violation, but no trace")
-    events = instance.events(state["event"]._asdict() for state in outcome.trace[1:])
-    return confirm(table, events, evidence=("apalache",))
-
-
-def _next_for(table: Table) -> str:
-    """Next without the actions that no operation here enables: Apalache pays for each at every
-    step, enabled or not."""
-    actions = sorted({action for op in all_effects(table) for action in _actions(op)})
-    disjunction = " \\/ ".join(f"({action})" for action in actions)
-    return f'TableNext == violation = "none" /\\ \\E c \\in Active : {disjunction}'
-
-
-def _actions(op: Effects) -> Iterator[str]:
-    yield "Inject(c)" if op.injects else f"{op_name(op.op).title()}(c)"
-    if op.polls:
-        yield "Pop(c)"
-    if op.posts:
-        yield r"\E n \in Bursts : Choose(c, n)"
-    if op.injects:
-        for action in ["Enqueue" if op.posts else "Land"] + ["Fetch"] * (op.reads is not None):
-            yield rf"\E p \in InFlight(c) : {action}(p)"
+    events = (protocol.event(state["event"]._asdict()) for state in outcome.trace[1:])
+    return confirm(table, dated(table, events), evidence=("apalache",))

@@ -67,7 +67,7 @@ class _Search:
     def _run(self, bounds: dict[str, int], constraints: Sequence[str] = ()) -> TlcOutcome:
         config = self.instance.config(
             *(f"Max{name.title()} = {bound}" for name, bound in bounds.items()),
-            *(f"{name} <- MC{name}" for name in ("Mark", "Bursts", "SomeWaitForGood")),
+            *(f"{name} <- MC{name}" for name in ("Mark", "Bursts", "SomeStuck")),
             "SPECIFICATION Spec",
             "VIEW Wrapped",
             "CHECK_DEADLOCK FALSE",
@@ -78,7 +78,7 @@ class _Search:
         modules = self.instance.modules("MCMachine")
         short = self.instance.flat.size <= _FEW_OPERATIONS
         outcome = run_tlc(modules, ROOT, config, timeout=timeout, short=short)
-        if outcome.status not in ("passed", "invariant", "timeout"):
+        if outcome.status not in ("passed", "invariant", "timeout") and not outcome.overflowed:
             raise ToolError(outcome.message)
         return outcome
 
@@ -96,7 +96,7 @@ class _Search:
             return Result(
                 verdict="unknown", message=f"{message} ({bounds[reached]:,})", bound=bounds
             )
-        if not self.instance.exact:
+        if outcome.overflowed or not self.instance.exact:
             message = "TLC found no violation, but the table has numbers too large for it"
             return Result(verdict="unknown", message=message, bound=bounds)
         message = f"safe for any number of steps: TLC searched all {outcome.distinct:,} states"

@@ -30,6 +30,9 @@ class TraceAnswer(msgspec.Struct, frozen=True, kw_only=True):
     kind: Kind | None = None
 
 
+_TOO_LARGE = TraceAnswer(status="unknown", message="the table has numbers too large for TLC")
+
+
 def check_trace(table: Table, events: Sequence[Event], timeout: float | None = None) -> TraceAnswer:
     """Whether `events` are an execution of the machine, from its start, with no violation."""
     if table.operations > MAX_OPERATIONS:
@@ -37,7 +40,7 @@ def check_trace(table: Table, events: Sequence[Event], timeout: float | None = N
         return TraceAnswer(status="unknown", message=message)
     instance = Instance(table)
     if not instance.exact:
-        return TraceAnswer(status="unknown", message="the table has numbers too large for TLC")
+        return _TOO_LARGE
     ends = list(accumulate(map(_actions, events)))  # actions taken by the end of each event
     if ends and ends[-1] > MAX_ACTIONS:
         message = f"TLC follows traces of up to {MAX_ACTIONS:,} actions"
@@ -55,6 +58,8 @@ def check_trace(table: Table, events: Sequence[Event], timeout: float | None = N
     outcome = run_tlc(modules, ROOT, config, timeout=timeout)
     if outcome.status == "timeout":
         return TraceAnswer(status="unknown", message=outcome.message)
+    if outcome.overflowed:
+        return _TOO_LARGE
     if outcome.status != "passed":
         raise ToolError(outcome.message)
 

@@ -42,6 +42,11 @@ class TlcOutcome(msgspec.Struct, frozen=True, kw_only=True):
     loops_to: int | None = None  # the state in `trace` that follows its last, for ever
     printed: str = ""  # what is outside TLC's messages, such as the output of PrintT
 
+    @property
+    def overflowed(self) -> bool:
+        """Whether it stopped at a number that 32 bits do not hold."""
+        return self.status == "error" and "Overflow when computing" in self.message
+
 
 def parse_outcome(exit_code: int, output: str) -> TlcOutcome:
     output = output.replace("\r\n", "\n")
