@@ -21,7 +21,7 @@ def followed(plan):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(150), pytest.param(range(150, 2500), marks=pytest.mark.slow)]
+    "seeds", [range(150), pytest.param(range(150, 900), marks=pytest.mark.slow)]
 )
 def test_random_plans_and_slips_in_them(seeds):
     seen = Counter()

@@ -99,7 +99,8 @@ class Check:
             if result.verdict == "proved":
                 self.progress("following the collectives' contributions")
                 orders: list[str] = []
-                wrong = wrong_result(self.table, collectives, self.deadline, orders.append)
+                known = flat.distinct_effects
+                wrong = wrong_result(self.table, collectives, self.deadline, orders.append, known)
                 result = wrong or replace(result, warnings=(*result.warnings, *orders))
         except OutOfTime:
             result = out_of_time(self.timeout or 0)

@@ -182,7 +182,8 @@ class Client:
         elif lag:
             raise ValueError("`ago` says how to derive a count, so it cannot go with a stated one")
         else:
-            self.program.add(Wait(name, whole("count", count, 1), at, drain, line=self._line()))
+            wait = Wait(name, whole("count", count, 1), at, drain, line=self._line())
+            self.program.add(self.program.waits.setdefault((wait, id(wait.line)), wait))
 
     def store(self, flag: Place, value: Number | int) -> None:
         """Put a value in a flag at once. A store that can be delayed is a `send` with `flag`."""

@@ -80,9 +80,8 @@ def ring_all_reduce(me: Client, name: str, array: str) -> str:
         if size > 1:
             _get_ready(me, f"{name}.ready", left)
         for stage in range(2 * (size - 1)):
-            counter = f"{name}.{stage}"
-            _put(me, name, routes[(rank - stage) % size], counter, stage < size - 1)
-            me.wait(counter, 1)
+            _put(me, name, routes[(rank - stage) % size], name, stage < size - 1, ordered=True)
+            me.wait(name, 1)
     return array
 
 
@@ -265,8 +264,11 @@ def _route(me: Client, peer: Client, array: str, first: int, end: int) -> Route:
     return me[array][first:end], peer[array][first:end]
 
 
-def _put(me: Client, name: str, route: Route, counter: str, add: bool) -> None:
-    me.send(route[1], source=route[0], counter=counter, accumulate=add, done=f"{name}.fetched")
+def _put(
+    me: Client, name: str, route: Route, counter: str, add: bool, ordered: bool = False
+) -> None:
+    (source, target), done = route, f"{name}.fetched"
+    me.send(target, source=source, counter=counter, accumulate=add, ordered=ordered, done=done)
 
 
 def _others(me: Client, nodes: Iterable[Node]) -> list[Client]:

@@ -88,6 +88,7 @@ class Program:
         self.flags: dict[str, int] = {}  # their start values
         self.limits: dict[str, int] = {}
         self.barriers: dict[str, int] = {}  # their arrivals a phase
+        self.waits: dict[tuple[Wait, int], Wait] = {}  # so that those of a loop are one object
         self.pending: list[Pending] = []
         self.fences = False
         self.asks_latest = False

@@ -3,7 +3,7 @@
 docs/collectives.md says what is followed, and what is taken on trust.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from tallyproof.base.deadline import Deadline
@@ -20,6 +20,7 @@ from tallyproof.prover.contributions.wholes import WholeFlow
 from tallyproof.result import Result
 from tallyproof.table import Table
 from tallyproof.table.alike import family
+from tallyproof.table.effects import Effects
 
 __all__ = ["find_collectives", "wrong_result"]
 
@@ -29,32 +30,43 @@ def wrong_result(
     collectives: list[Collective],
     deadline: Deadline,
     warn: Callable[[str], None] | None = None,
+    known: Sequence[Effects] | None = None,
 ) -> Result | None:
     """For a table without races: violated if a result is wrong, unknown if one cannot be followed,
-    and None if all are right. `warn` is told of members that sum in different orders."""
+    and None if all are right. `warn` is told of members that sum in different orders. `known`
+    is for `Wiring`."""
     if not collectives:
         return None
     with without_cycle_collection():
-        wiring, unknown, warned = Wiring(table), None, set[str]()
-        history = cache(lambda by_slot: History(wiring, by_slot))
-        arrivals = cache(lambda its: Arrivals(its, deadline))
-        for collective in collectives:
-            ends = Ends(history(table.format > 1), collective)
-            if ends.horizon < collective.step:
-                ends = Ends(history(True), collective)
-            follower, finding = _follow(ends, deadline)
-            if isinstance(finding, Wrong) and (cause := ends.unclear()):
-                finding = Doubt(f"the result cannot be followed: {cause}")
-            if isinstance(finding, Wrong):
-                return as_result(table, collective.name, finding)
-            if finding is not None:
-                unknown = unknown or as_result(table, collective.name, finding)
-            if finding is not None or warn is None or family(collective.name) in warned:
-                continue
-            if warning := follower.order_warning(Orders(arrivals(ends.history), collective)):
-                warned.add(family(collective.name))
-                warn(f"in {collective.name}, {warning}")
-        return unknown
+        return _follow_all(Wiring(table, known), collectives, deadline, warn)
+
+
+def _follow_all(
+    wiring: Wiring,
+    collectives: list[Collective],
+    deadline: Deadline,
+    warn: Callable[[str], None] | None,
+) -> Result | None:
+    table, unknown, warned = wiring.table, None, set[str]()
+    history = cache(lambda by_slot: History(wiring, by_slot))
+    arrivals = cache(lambda its: Arrivals(its, deadline))
+    for collective in collectives:
+        ends = Ends(history(table.format > 1), collective)
+        if ends.horizon < collective.step:
+            ends = Ends(history(True), collective)
+        follower, finding = _follow(ends, deadline)
+        if isinstance(finding, Wrong) and (cause := ends.unclear()):
+            finding = Doubt(f"the result cannot be followed: {cause}")
+        if isinstance(finding, Wrong):
+            return as_result(table, collective.name, finding)
+        if finding is not None:
+            unknown = unknown or as_result(table, collective.name, finding)
+        if finding is not None or warn is None or family(collective.name) in warned:
+            continue
+        if warning := follower.order_warning(Orders(arrivals(ends.history), collective)):
+            warned.add(family(collective.name))
+            warn(f"in {collective.name}, {warning}")
+    return unknown
 
 
 def _follow(ends: Ends, deadline: Deadline) -> tuple[RangeCheck | WholeFlow, Wrong | Doubt | None]:

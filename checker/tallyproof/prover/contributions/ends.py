@@ -72,12 +72,12 @@ class Ends:
         that nothing writes has the layer -1 before the run, and 0 from then on."""
         if not cell.layers:
             return -(step < 0)
-        layer = cell.at(step, version)
-        return layer if cell.step(layer) >= self.horizon else self.folded(cell, layer)
+        return self.folded(cell, cell.at(step, version))
 
     def folded(self, cell: Cell, layer: int) -> int:
-        latest = cell.at(self.horizon, -1)
-        return layer if layer > latest else latest - (latest - layer) % len(cell.layers)
+        if layer >= 0 >= self.horizon or layer > (latest := cell.at(self.horizon, -1)):
+            return layer
+        return latest - (latest - layer) % len(cell.layers)
 
     def is_earlier_input(self, cell: Cell, layer: int) -> bool:
         """Whether it is what a member's input held in a step before its contribution's."""

@@ -29,10 +29,12 @@ def staged(buffer: Place, parts: Sequence[Tree | None]) -> Tree | None:
 
 
 def accumulated(base: Tree | None, added: Sequence[tuple[Addition, Tree | None]]) -> Tree | None:
-    trees = [(addition, tree) for addition, tree in added if tree is not None]
-    if not trees:
-        return base
-    return Sum(trees[0][0].cell.buffer, [it[1] for it in trees], [it[0] for it in trees], base)
+    parts, additions = [], []
+    for addition, tree in added:
+        if tree is not None:
+            parts.append(tree)
+            additions.append(addition)
+    return Sum(additions[0].cell.buffer, parts, additions, base) if parts else base
 
 
 class Orders:
@@ -80,7 +82,9 @@ class Orders:
         if added and len(parts) > 2:
             order = self.arrivals.in_order(list(added), swap=base is None)
             if order is None:
-                return hash(tree.additions[0][1:])  # only copies of this very sum are like it
+                return hash(
+                    (tree.additions[0].cell, tree.additions[0].layer)
+                )  # only copies of this very sum are like it
             parts = [*filter(None, [base]), *(added[addition] for addition in order)]
         return reduce(lambda *pair: hash(tuple(sorted(pair))), (self.known[p] for p in parts))
 

@@ -6,7 +6,7 @@ and so does an accumulating write. Anything else hides where its bytes go.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import pairwise
 from operator import itemgetter
 
 import msgspec
@@ -73,6 +73,8 @@ class RangeFlow:
 
     def contents(self, root: State) -> list[Piece]:
         held = self.held
+        if root in held:
+            return held[root]
         stack: list[tuple[State, list[Feed] | None]] = [(root, None)]
         while stack:  # there is no cycle, as each read follows the writes that it expects
             state, feeds = stack.pop()
@@ -87,7 +89,9 @@ class RangeFlow:
             else:
                 self.deadline.remaining()
                 stack.append((state, feeds := self.feeds(state)))
-                stack += [(f.source, None) for f in feeds if f.source and f.source not in held]
+                for feed in feeds:
+                    if feed.source is not None:
+                        stack.append((feed.source, None))
         return held[root]
 
     def given(self, state: State) -> Held | None:
@@ -97,7 +101,7 @@ class RangeFlow:
             if layer == entry.layer:
                 shift = -self.ends.inputs[entry.client][0]
                 return Held({shift: entry.bit}, order=entry.client)
-            if self.ends.is_earlier_input(cell, layer):
+            if layer < entry.layer and self.ends.is_earlier_input(cell, layer):
                 return OLD
         if cell.layers:
             return ZEROS if cell.is_clear(layer) else None
@@ -223,8 +227,9 @@ class RangeFlow:
         if len(feeds) == 1 and feeds[0].doubt is None:
             return self._pieces(feeds[0])
         brought = [(feed.write, *piece) for feed in feeds for piece in self._pieces(feed)]
-        if all(it[1] == cell.first and it[2] == cell.end for it in brought):
-            return [(cell.first, cell.end, _sum(state, [(it[0], it[3]) for it in brought]))]
+        full = [(w, held) for w, a, b, held in brought if a == cell.first and b == cell.end]
+        if len(full) == len(brought):
+            return [(cell.first, cell.end, _sum(state, full))]
         cuts = sorted({cell.first, cell.end, *(byte for it in brought for byte in it[1:3])})
         addends: list[list[tuple[Write | None, Held]]] = [[] for _ in cuts[1:]]
         for write, first, end, held in brought:
@@ -251,11 +256,18 @@ def _sum(state: State, addends: list[tuple[Write | None, Held]]) -> Held:
         twice |= held.twice
         hidden |= held.hidden
         doubt, guess, old = doubt or held.doubt, guess or held.guess, old or held.old
+    return Held(terms, twice, hidden, doubt, guess, old, _order(state, addends))
+
+
+def _order(state: State, addends: list[tuple[Write | None, Held]]) -> Tree | None:
+    trees: dict[Write | None, list[Tree | None]] = {}
+    for write, held in addends:
+        trees.setdefault(write, []).append(held.order)
     base, added = None, []
-    for write, parts in groupby(addends, itemgetter(0)):
-        tree = staged(state[0].buffer, [held.order for _, held in parts])
+    for write, parts in trees.items():
+        tree = staged(state[0].buffer, parts) if parts[1:] else parts[0]
         if write is None or write.op.sort != "accumulating":
             base = tree
         else:
             added.append((Addition(write, *state), tree))
-    return Held(terms, twice, hidden, doubt, guess, old, accumulated(base, added))
+    return accumulated(base, added)
