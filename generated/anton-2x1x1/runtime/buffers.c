@@ -122,7 +122,7 @@ static void raise_to(TP_SHARED int64_t *highest, int64_t label)
 #endif
 }
 
-static cell_run stamp(const tp_access *write, bool plain, tp_place place)
+static inline cell_run stamp(const tp_access *write, bool plain, tp_place place)
 {
     int64_t label = tp_label_in(place.step, write->label);
     cell_run cells = cells_of(write->buffer, write->part);

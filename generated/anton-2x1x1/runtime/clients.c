@@ -187,7 +187,8 @@ static void inject(client_state *state)
     const void *payload =
         op->read.buffer ? NULL : state->payloads.data + state->injected * op->bytes;
     tp_trace(TP_DO_INJECT, state->place, TP_NOBODY, 1);
-    tp_port_expect_receipts(state->place.client, op->links.count);
+    if (tp_table.clients[state->place.client].receipts)
+        tp_port_expect_receipts(state->place.client, op->links.count);
     for (uint32_t link = op->links.first; link < op->links.first + op->links.count; link++) {
         tp_packet packet = next_packet(state, link);
         tp_transport_inject(&packet, payload);

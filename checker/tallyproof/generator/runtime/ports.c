@@ -183,32 +183,34 @@ static void take_receipt(uint32_t client)
         tp_transport_wake(client);
 }
 
-static void give_receipt(tp_place origin)
+static void give_receipt(uint32_t sender)
 {
-    uint32_t link = tp_table.clients[origin.client].receipts;
-    if (link && tp_hosts(origin.client))
-        take_receipt(origin.client);
+    uint32_t link = tp_table.clients[sender].receipts;
+    if (link && tp_hosts(sender))
+        take_receipt(sender);
     else if (link)
-        tp_transport_inject(&(tp_packet){.origin = origin, .link = link}, "");
+        tp_transport_inject(&(tp_packet){.origin.client = sender, .link = link}, "");
 }
 
 /* `parcel` holds the packet and its payload, or is NULL if they are only lent. */
-static void deliver(const tp_packet packet, const void *payload, tp_parcel *parcel)
+static void deliver(const tp_packet *packet, const void *payload, tp_parcel *parcel)
 {
-    const tp_op *op = &tp_table.ops[packet.op];
-    const tp_link *link = &tp_table.links[packet.link];
+    const tp_op *op = &tp_table.ops[packet->op];
+    const tp_link *link = &tp_table.links[packet->link];
     lane_state *lane = link->lane ? &lanes[link->lane] : NULL, *fence = &lanes[link->fence];
+    const uint64_t sequence = packet->sequence, serial = packet->serial; /* it may be freed */
+    const uint32_t sender = packet->origin.client;
     bool delivered = false;
-    if (lane && packet.sequence != lane->delivered) {
-        set_aside(lane, packet.sequence, parcel ? parcel : tp_wrap(&packet, payload));
+    if (lane && sequence != lane->delivered) {
+        set_aside(lane, sequence, parcel ? parcel : tp_wrap(packet, payload));
         return;
     }
-    if ((op->flags & TP_FENCED) && packet.serial != fence->delivered) {
-        set_aside(fence, packet.serial, parcel ? parcel : tp_wrap(&packet, payload));
+    if ((op->flags & TP_FENCED) && serial != fence->delivered) {
+        set_aside(fence, serial, parcel ? parcel : tp_wrap(packet, payload));
     } else if (op->kind == TP_POST) {
-        delivered = enqueue(link->client, parcel ? parcel : tp_wrap(&packet, payload));
+        delivered = enqueue(link->client, parcel ? parcel : tp_wrap(packet, payload));
     } else {
-        land(&packet, payload);
+        land(packet, payload);
         free(parcel);
         delivered = true;
     }
@@ -217,10 +219,10 @@ static void deliver(const tp_packet packet, const void *payload, tp_parcel *parc
     if (!delivered)
         return;
     if (lane)
-        note_delivery(lane, packet.sequence);
+        note_delivery(lane, sequence);
     if (link->fence)
-        note_delivery(fence, packet.serial);
-    give_receipt(packet.origin);
+        note_delivery(fence, serial);
+    give_receipt(sender);
 }
 
 static void arrive(const tp_packet *packet, const void *payload, tp_parcel *parcel)
@@ -235,7 +237,7 @@ static void arrive(const tp_packet *packet, const void *payload, tp_parcel *parc
                    ((link->lane || link->fence) && tp_table.clients[link->client].fifo);
     if (guarded)
         tp_port_lock(link->client);
-    deliver(*packet, payload, parcel);
+    deliver(packet, payload, parcel);
     if (guarded)
         tp_port_unlock(link->client);
 }
@@ -278,8 +280,7 @@ bool tp_lane_blocked(uint32_t lane)
 
 void tp_port_expect_receipts(uint32_t client, uint64_t count)
 {
-    if (tp_table.clients[client].receipts)
-        ports[client].missing_receipts += count;
+    ports[client].missing_receipts += count;
 }
 
 uint64_t tp_port_missing_receipts(uint32_t client)

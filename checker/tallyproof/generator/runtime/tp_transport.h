@@ -16,7 +16,7 @@ typedef struct {
 } tp_place;
 
 /* The header of one copy of a packet or message. With no `op` it is a receipt: it has no payload,
- * and tells the client at `origin` that one of its copies has arrived in another process. */
+ * and tells its link's client that one of its copies has arrived in another process. */
 typedef struct {
     tp_place origin;
     uint32_t op, link;
