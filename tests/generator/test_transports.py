@@ -18,8 +18,10 @@ from support.programs import (
     run,
     table_of,
 )
+from support.random_tables import random_table
 from tallyproof.check import check
 from tallyproof.load import load
+from tallyproof.machine.explore import explore
 from tallyproof.trace.validate import validate
 
 NODES = 6
@@ -203,6 +205,18 @@ ALWAYS_FAIL = ["bystander-runs-on", "clear-before-use", "credit-leak", "signal-c
 )
 def test_litmus_tables_on_real_transports(case, transport, tmp_path):
     assert run_litmus(case, transport, tmp_path) in (case.kinds or ["ok"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("transport", EVERY_TRANSPORT[1:])
+def test_safe_random_tables_of_format_2_on_real_transports(transport, tmp_path):
+    tables = [random_table(seed, format=2) for seed in range(12 if transport == "mpi" else 40)]
+    safe = [it for it in tables if (search := explore(it, 1500)).exhausted and not search.kind]
+    assert len(safe) > len(tables) // 3
+    for table in safe:
+        program, ranks = build(table, tmp_path, transport), 3 if transport == "mpi" else None
+        done = run(program, "--steps", 6, "--trace", tmp_path / "trace", ranks=ranks)
+        assert check_against_interpreter(table, done, tmp_path / "trace") == "ok"
 
 
 def test_clients_of_a_unit_go_by_priority_and_never_block_each_other(tmp_path):

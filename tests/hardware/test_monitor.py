@@ -17,9 +17,11 @@ from support.random_tables import random_table
 from support.traces import START, interpret, outcome, read_trace, samples, trace_text, walk
 from tallyproof.generator.hardware.export import export_tables
 from tallyproof.load import load
+from tallyproof.machine.interpreter import Machine, NotEnabled, Violation
 from tallyproof.resources import bundled
-from tallyproof.table import Client, Read, Send, Table, Wait
+from tallyproof.table import Client, Read, Send, Table, Wait, op_name
 from tallyproof.table.effects import effects
+from tallyproof.table.events import Event
 from tallyproof.table.schema import Attachment
 from tallyproof.trace.validate import validate
 
@@ -105,6 +107,22 @@ def agreed(run, part, traces, path):
             yield re.search(r"FAIL: line \d+: (.*)", output)[1]
 
 
+def impatient(table, seed):
+    """Executions that end as a client passes its first await or quiet too soon."""
+    machine, events, tried = Machine(table), [], set()
+    for event in walk(table, random.Random(seed), 40):
+        for client, place in machine.position.items():
+            op = machine.next_op(client)
+            if op.blocks in {"flag", "arrivals"} - tried and machine.obstacle(op):
+                tried.add(op.blocks)
+                yield [*events, Event(op_name(op.op), client, *place)]
+        try:
+            machine.apply(event)
+        except (NotEnabled, Violation):
+            return
+        events.append(event)
+
+
 @pytest.mark.slow
 def test_monitor_agrees_with_the_interpreter_on_format_2(tmp_path):
     tables = [load(case.path) for case in LITMUS_2]
@@ -112,7 +130,7 @@ def test_monitor_agrees_with_the_interpreter_on_format_2(tmp_path):
     whole, parts = side_by_side(tables, format=2, backpressure="pair")
     run, path, said = build(whole, tmp_path), tmp_path / "trace", set()
     for seed, part in enumerate(parts):
-        said.update(agreed(run, part, samples(part, seed, 12), path))
+        said.update(agreed(run, part, [*samples(part, seed, 12), *impatient(part, seed)], path))
     assert said >= {"valid", "premature-read", "overwrite", "stale-write", "counter-overflow"}
     assert said >= {
         "the flag does not hold what is awaited",
