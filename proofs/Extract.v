@@ -29,7 +29,7 @@ Extract Inlined Constant Z.of_nat => "(Checked.max 0)".
 Extract Inlined Constant fst => "fst".
 Extract Inlined Constant snd => "snd".
 Extract Inlined Constant negb => "not".
-Extract Inlined Constant eqb => "Bool.equal".
+Extract Inlined Constant implb => "(fun a b -> not a || b)".
 Extract Inlined Constant app => "List.append".
 Extract Inlined Constant length => "List.length".
 Extract Inlined Constant map => "List.map".
@@ -38,4 +38,4 @@ Extract Inlined Constant forallb => "List.for_all".
 Extract Inlined Constant fold_left => "(fun f l a -> List.fold_left f a l)".
 Extract Inlined Constant seq => "(fun first n -> List.init n (Checked.add first))".
 
-Separate Extraction check initial step shows.
+Separate Extraction Tallyproof.Machine check shows.

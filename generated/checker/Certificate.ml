@@ -1,5 +1,7 @@
 (* Extracted from Certificate.v by make -C proofs extract. Do not edit. *)
 
+type 'a slice = { items : int; item : (int -> 'a) }
+
 type stage =
 | Done
 | Fetched
@@ -28,37 +30,63 @@ let premise f =
 type path = (int * int) list
 
 type rule =
-| Tight of int
-| Count of (int -> int option)
-| Drained
+| Tight of int * int
+| InTurn of int
+| Needed of (int -> int option)
 | Chain of path
 
-type 'a slice = { items : int; item : (int -> 'a) }
+type order_hints = { facts : fact slice; rule_of : (int -> rule);
+                     route : (event -> event -> path);
+                     relay : (event -> int); last_poll : (int -> int -> int);
+                     rank : (int -> int -> int); ranks : int }
 
-type counter_hints = { increments : event slice; rate : int;
-                       waiters : int list; waits : (int -> (int * int) list);
-                       gate : (int -> int -> int); level : (int -> int);
-                       tight : int list }
+type waiter_hints = { marks : int slice; gate : (int -> int) }
 
-type readers = { reader : int; copies : int list; reads : (int * int) list }
+type counter_hints = { increments : event slice;
+                       earlier_counts : (int -> int); rate : int;
+                       level : (int -> int); one_sender : bool;
+                       one_lane : bool; waiters : int list;
+                       waiter_info : (int -> waiter_hints) }
 
-type writers = { their_label : int; their_plain : bool;
-                 members : (int * int) slice }
+type flag_hints = { storers : event slice; rising : bool }
 
-type buffer_hints = { read_groups : readers list; write_groups : writers list }
+type await_hints = { since : int option; awaited : int option; latest : 
+                     int; spoiler : int option }
+
+type cuts =
+| Cell of int
+| Cut of int * cuts * cuts
+
+type usage =
+| Reading
+| Replacing
+| Adding
+
+type member = { earliest : int; final : event }
+
+type layer = { opens_at : (int * int); use : usage; members : member slice }
 
 type window = { opens : int; closes : int }
 
-type certificate = { facts : fact slice; rule_of : (int -> rule);
-                     route : (event -> event -> path);
-                     counters : (int * int) slice;
+type jam_hints = { posting : (int -> bool); posts_to : (int -> int -> bool);
+                   lane_held : (int -> int -> bool);
+                   counter_held : ((int * int) -> bool);
+                   flag_held : ((int * int) -> bool) }
+
+type certificate = { order : order_hints; counters : (int * int) slice;
                      counter_info : ((int * int) -> counter_hints);
-                     buffer_info : ((int * int) -> buffer_hints);
+                     tally : (int -> int -> int);
+                     needed : (int -> int -> int); flags : (int * int) slice;
+                     flag_info : ((int * int) -> flag_hints);
+                     await_info : (int -> int -> await_hints);
+                     cuts_of : ((int * int) -> cuts);
+                     cells : layer slice slice;
                      posts : (int -> (int * int) slice);
                      window_of : (int -> int -> window option);
-                     last_poll : (int -> int -> int);
-                     rank : (int -> int -> int); ranks : int;
-                     counter_slot : ((int * int) -> int);
+                     jams : jam_hints; counter_slot : ((int * int) -> int);
                      increment_slot : (event -> int);
-                     write_slot : (int -> int -> (int * int) -> int);
+                     mark_slot : (int -> int -> int);
+                     flag_slot : ((int * int) -> int);
+                     store_slot : (event -> int);
+                     visit_slot : (int -> int -> int -> int * int);
                      post_slot : (int -> int -> int) }

@@ -3,6 +3,7 @@ open Buffers
 open Certificate
 open Counters
 open Facts
+open Flags
 open Loops
 open Machine
 open Progress
@@ -10,53 +11,72 @@ open Progress
 type obligation =
 | Listed
 | RunsInOrder
+| FollowsStore
+| NotMissed
+| PostBounded
 | CountsFit
 | LandsInTime
 | SparesReads
 | PrecedesWrites
-| PostBounded
 | FifosClear
 
 type refusal =
 | BadTable
+| BadCell
 | BadOperation of obligation * int * int
 | UnbalancedCounter of (int * int)
 | UngatedCounter of (int * int)
+| UnorderedFlag of (int * int)
 | BadFact of int
 
-(** val unless : bool -> refusal -> refusal option **)
+(** val each_position :
+    table -> obligation -> (int -> bool) -> int -> refusal option **)
 
-let unless ok why =
-  if ok then None else Some why
-
-(** val meets : table -> certificate -> obligation -> int -> int -> bool **)
-
-let meets t c o c0 i =
-  match o with
-  | Listed -> (&&) (counts_listed t c c0 i) (accesses_listed t c c0 i)
-  | RunsInOrder -> runs_in_order t c c0 i
-  | CountsFit -> counts_fit t c c0 i
-  | LandsInTime -> each_write t (lands_in_time t c) c0 i
-  | SparesReads -> each_write t (spares_reads t c) c0 i
-  | PrecedesWrites -> each_write t (precedes_writes t c) c0 i
-  | PostBounded -> post_listed t c c0 i
-  | FifosClear -> fifos_clear t c c0 i
+let each_position t o ok c =
+  first_below (t.size c) (fun i -> unless (ok i) (BadOperation (o, c, i)))
 
 (** val each_operation :
-    table -> certificate -> obligation -> refusal option **)
+    table -> obligation -> (int -> int -> bool) -> refusal option **)
 
-let each_operation t c o =
-  first_below t.clients (fun c0 ->
-    first_below (t.size c0) (fun i ->
-      unless (meets t c o c0 i) (BadOperation (o, c0, i))))
+let each_operation t o ok =
+  first_below t.clients (fun c -> each_position t o (ok c) c)
 
-(** val each_counter :
-    certificate -> ((int * int) -> bool) -> ((int * int) -> refusal) ->
-    refusal option **)
+(** val each : 'a1 slice -> ('a1 -> refusal option) -> refusal option **)
 
-let each_counter c ok why =
-  first_below c.counters.items (fun j ->
-    let k = c.counters.item j in unless (ok k) (why k))
+let each all refuse =
+  first_below all.items (fun j -> refuse (all.item j))
+
+(** val counts_fit :
+    table -> certificate -> (int * int) -> int list -> refusal option **)
+
+let rec counts_fit t c k = function
+| [] -> None
+| c0 :: others ->
+  (match overfull_mark t c k c0 with
+   | Some i -> Some (BadOperation (CountsFit, c0, i))
+   | None -> counts_fit t c k others)
+
+(** val keeps_order :
+    table -> certificate -> layer slice -> refusal option **)
+
+let keeps_order t c layers =
+  let blame = fun o e -> Some (BadOperation (o, e.who,
+    (Checked.modulo e.instance (t.size e.who))))
+  in
+  (match cell_race t c layers with
+   | Some r ->
+     if is_reading r.first_use
+     then blame SparesReads r.second_event
+     else blame
+            (if is_reading r.second_use then LandsInTime else PrecedesWrites)
+            r.first_event
+   | None -> None)
+
+(** val all_listed : table -> certificate -> int -> int -> bool **)
+
+let all_listed t c c0 i =
+  (&&) ((&&) (counts_listed t c c0 i) (stores_listed t c c0 i))
+    (accesses_listed t c c0 i)
 
 (** val check : table -> certificate -> refusal option **)
 
@@ -67,35 +87,53 @@ let check t c =
           BadTable with
   | Some r -> Some r
   | None ->
-    (match each_counter c (counter_real t c) (fun x -> UnbalancedCounter x) with
+    (match each c.counters (fun k ->
+             unless (counter_real t c k) (UnbalancedCounter k)) with
      | Some r -> Some r
      | None ->
-       (match each_operation t c Listed with
+       (match each c.cells (fun layers ->
+                unless (cell_real t c layers) BadCell) with
         | Some r -> Some r
         | None ->
-          (match each_operation t c RunsInOrder with
+          (match each_operation t Listed (all_listed t c) with
            | Some r -> Some r
            | None ->
-             (match first_below c.facts.items (fun index ->
-                      unless (fact_justified t c index) (BadFact index)) with
+             (match each_operation t RunsInOrder (runs_in_order t c) with
               | Some r -> Some r
               | None ->
-                (match each_counter c (counter_gated t c) (fun x ->
-                         UngatedCounter x) with
+                (match first_below c.order.facts.items (fun index ->
+                         unless (fact_justified t c index) (BadFact index)) with
                  | Some r -> Some r
                  | None ->
-                   (match each_operation t c CountsFit with
+                   (match each c.counters (fun k ->
+                            match unless (counter_gated t c k)
+                                    (UngatedCounter k) with
+                            | Some r -> Some r
+                            | None ->
+                              counts_fit t c k (c.counter_info k).waiters) with
                     | Some r -> Some r
                     | None ->
-                      (match each_operation t c LandsInTime with
+                      (match each c.flags (fun f ->
+                               unless (stores_in_order t c f) (UnorderedFlag
+                                 f)) with
                        | Some r -> Some r
                        | None ->
-                         (match each_operation t c SparesReads with
+                         (match each_operation t FollowsStore
+                                  (await_follows_store t c) with
                           | Some r -> Some r
                           | None ->
-                            (match each_operation t c PrecedesWrites with
+                            (match each_operation t NotMissed
+                                     (await_not_missed t c) with
                              | Some r -> Some r
                              | None ->
-                               (match each_operation t c PostBounded with
+                               (match each c.cells (keeps_order t c) with
                                 | Some r -> Some r
-                                | None -> each_operation t c FifosClear))))))))))
+                                | None ->
+                                  (match each_operation t PostBounded
+                                           (post_listed t c) with
+                                   | Some r -> Some r
+                                   | None ->
+                                     first_below t.clients (fun c0 ->
+                                       each_position t FifosClear
+                                         (fifos_clear t c
+                                           (outstanding t c c0) c0) c0))))))))))))

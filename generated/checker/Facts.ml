@@ -6,81 +6,128 @@ open Machine
 open Order
 
 (** val by_tightness :
-    table -> certificate -> (int * int) -> int -> int -> event -> int -> bool **)
+    table -> certificate -> int -> int -> event -> int -> int -> (int * int)
+    -> bool **)
 
-let by_tightness t c k c0 n e j =
+let by_tightness t c c0 n e x cut k =
   let h = c.counter_info k in
-  let t0 = waited t h c0 (Checked.add (Checked.modulo n (t.size c0)) 1) in
   (&&)
-    ((&&) (List.exists (Checked.eqb t0) h.tight) (below j h.increments.items))
-    (implies t
-      (shift t
-        (Checked.sub
-          (Checked.add (rounds_below h t0 j) (Checked.div n (t.size c0))) 1)
-        (h.increments.item j)) e)
+    ((&&)
+      ((&&) ((&&) (Checked.ltb x cut) (Checked.leb 0 cut))
+        (Checked.leb (counted t k h cut) (carried h h.level cut)))
+      (Checked.leb (counted t k h cut) (waited_through t c k h c0 n)))
+    (implies t c.order (numbered t h.increments x) e)
+
+(** val by_turns :
+    table -> certificate -> int -> int -> event -> int -> (int * int) -> bool **)
+
+let by_turns t c c0 n e x k =
+  let h = c.counter_info k in
+  let i = numbered t h.increments x in
+  (&&)
+    ((&&)
+      ((&&) ((&&) h.one_sender (Checked.leb 0 x))
+        (Checked.ltb i.instance
+          (numbered t h.increments (Checked.add x 1)).instance))
+      (Checked.leb (counted t k h (Checked.add x 1))
+        (waited_through t c k h c0 n)))
+    (implies t c.order (if h.one_lane then i else passed i.who i.instance) e)
 
 (** val held_back : table -> certificate -> event -> event -> bool **)
 
-let held_back t c i e =
+let held_back t c e i =
   (||)
     ((&&) (Checked.eqb (height i.stage_of) (Checked.double 1))
-      (behind t i.who i.instance i.dest e))
-    (follows t c (begun i.who i.instance) e)
+      (behind t c.order i.who i.instance i.dest e))
+    (follows t c.order (begun i.who i.instance) e)
 
 (** val rounds_without :
-    table -> certificate -> counter_hints -> int -> int -> event -> int
-    option -> int -> event -> int **)
+    table -> certificate -> int -> int -> event -> waiter_hints -> int option
+    -> int -> event -> int **)
 
-let rounds_without t c h c0 n e blocked j i =
-  let gated = rounds_gated t h c0 n j in
+let rounds_without t c c0 n e w blocked j i =
+  let gated = Checked.max 0 (strides (Checked.sub n (w.gate j)) (t.size c0))
+  in
   (match blocked with
    | Some round ->
-     if (&&) (below round gated) (held_back t c (shift t round i) e)
+     if (&&) (below round gated) (held_back t c e (shift t round i))
      then round
      else gated
    | None -> gated)
 
 (** val by_counting :
-    table -> certificate -> (int * int) -> int -> int -> event -> (int -> int
-    option) -> bool **)
+    table -> certificate -> int -> int -> event -> (int -> int option) ->
+    (int * int) -> bool **)
 
-let by_counting t c k c0 n e blocked =
+let by_counting t c c0 n e blocked k =
   let h = c.counter_info k in
+  let w = h.waiter_info c0 in
   Checked.ltb
-    (total_if t k h (fun j i ->
-      let rounds = rounds_without t c h c0 n e (blocked j) j i in
-      Checked.sub (Checked.mul (weight t i) rounds)
-        (if (&&) (Checked.ltb 0 rounds) (implies t i e) then 1 else 0)))
-    (waited t h c0 (Checked.add n 1))
+    (Checked.add (t.start k)
+      (sum_below h.increments.items (fun j ->
+        let i = h.increments.item j in
+        let rounds = rounds_without t c c0 n e w (blocked j) j i in
+        Checked.sub (Checked.mul (weight t i) rounds)
+          (if (&&) (Checked.ltb 0 rounds) (implies t c.order i e)
+           then 1
+           else 0)))) (waited_through t c k h c0 n)
 
 (** val by_draining : table -> certificate -> int -> int -> event -> bool **)
 
 let by_draining t c c0 n e =
   (&&) (Checked.eqb e.dest c0)
-    (follows t c (begun c0 n) { stage_of = Arrived; who = e.who; instance =
-      e.instance; dest = c0 })
+    (follows t c.order (begun c0 n) { stage_of = Arrived; who = e.who;
+      instance = e.instance; dest = c0 })
+
+(** val by_awaiting :
+    table -> certificate -> int -> int -> event -> (int * int) -> bool **)
+
+let by_awaiting t c c0 n e f =
+  let all = (c.flag_info f).storers in
+  (match (c.await_info c0 (Checked.modulo n (t.size c0))).awaited with
+   | Some x ->
+     follows t c.order
+       (numbered t all
+         (Checked.add x (Checked.mul (Checked.div n (t.size c0)) all.items)))
+       e
+   | None -> false)
+
+(** val by_quieting : table -> int -> int -> event -> bool **)
+
+let by_quieting t c n e =
+  (&&)
+    ((&&) ((&&) (Checked.eqb e.who c) (Checked.ltb e.instance n))
+      (Checked.leb (height e.stage_of) (Checked.double 1)))
+    (goes_to (op_of t c e.instance) e.dest)
+
+(** val by_condition :
+    table -> certificate -> int -> int -> event -> (int -> int option) -> bool **)
+
+let by_condition t c c0 n e blocked =
+  match needs_of (op_of t c0 n) with
+  | Waits (k, _) -> by_counting t c c0 n e blocked k
+  | Drains -> by_draining t c c0 n e
+  | Awaits (f, _, _) -> by_awaiting t c c0 n e f
+  | Quiets -> by_quieting t c0 n e
+  | _ -> false
 
 (** val fact_justified : table -> certificate -> int -> bool **)
 
 let fact_justified t c index =
-  let f = c.facts.item index in
+  let f = c.order.facts.item index in
   let c0 = f.premise_client in
   let n = f.premise_instance in
   let e = f.conclusion in
   (&&)
     ((&&) ((&&) ((&&) (active t c0) (Checked.leb 0 n)) (active t e.who))
       (Checked.ltb e.instance (t.size e.who)))
-    (match c.rule_of index with
-     | Tight j ->
-       (match op_of t c0 n with
-        | Wait (k, _, _) -> by_tightness t c k c0 n e j
-        | _ -> false)
-     | Count blocked ->
-       (match op_of t c0 n with
-        | Wait (k, _, _) -> by_counting t c k c0 n e blocked
-        | _ -> false)
-     | Drained ->
-       (match op_of t c0 n with
-        | Drain -> by_draining t c c0 n e
-        | _ -> false)
-     | Chain earlier -> walk t c index (premise f) e earlier)
+    (let at_mark = fun rule ->
+       match marked (op_of t c0 n) with
+       | Some k -> rule k
+       | None -> false
+     in
+     match c.order.rule_of index with
+     | Tight (x, cut) -> at_mark (by_tightness t c c0 n e x cut)
+     | InTurn x -> at_mark (by_turns t c c0 n e x)
+     | Needed blocked -> by_condition t c c0 n e blocked
+     | Chain earlier -> walk t c.order index (premise f) e earlier)

@@ -19,13 +19,12 @@ let rec all_from fuel i f =
     (fun fuel0 -> (&&) (f i) (all_from fuel0 (Checked.add i 1) f))
     fuel
 
-(** val sum_from : int -> int -> (int -> int) -> int -> int **)
+(** val fold_from : int -> int -> ('a1 -> int -> 'a1) -> 'a1 -> 'a1 **)
 
-let rec sum_from fuel i f sum =
+let rec fold_from fuel i f a =
   (fun zero succ n -> if n = 0 then zero () else succ (n - 1))
-    (fun _ -> sum)
-    (fun fuel0 ->
-    sum_from fuel0 (Checked.add i 1) f (Checked.add sum (f i)))
+    (fun _ -> a)
+    (fun fuel0 -> fold_from fuel0 (Checked.add i 1) f (f a i))
     fuel
 
 (** val first_below : int -> (int -> 'a1 option) -> 'a1 option **)
@@ -38,29 +37,31 @@ let first_below n f =
 let all_below n f =
   all_from ((Checked.max 0) n) 0 f
 
+(** val fold_below : int -> ('a1 -> int -> 'a1) -> 'a1 -> 'a1 **)
+
+let fold_below n f a =
+  fold_from ((Checked.max 0) n) 0 f a
+
 (** val sum_below : int -> (int -> int) -> int **)
 
 let sum_below n f =
-  sum_from ((Checked.max 0) n) 0 f 0
+  fold_below n (fun sum i -> Checked.add sum (f i)) 0
+
+(** val all_numbered : int -> (int -> 'a1 -> bool) -> 'a1 list -> bool **)
+
+let rec all_numbered i f = function
+| [] -> true
+| x :: l0 -> (&&) (f i x) (all_numbered (Checked.add i 1) f l0)
+
+(** val unless : bool -> 'a1 -> 'a1 option **)
+
+let unless ok why =
+  if ok then None else Some why
 
 (** val below : int -> int -> bool **)
 
 let below i n =
   (&&) (Checked.leb 0 i) (Checked.ltb i n)
-
-(** val least : ('a1 -> int) -> 'a1 list -> int -> int **)
-
-let rec least f l bound =
-  match l with
-  | [] -> bound
-  | x :: l0 -> least f l0 (Checked.min bound (f x))
-
-(** val greatest : ('a1 -> int) -> 'a1 list -> int -> int **)
-
-let rec greatest f l bound =
-  match l with
-  | [] -> bound
-  | x :: l0 -> greatest f l0 (Checked.max bound (f x))
 
 (** val strides : int -> int -> int **)
 

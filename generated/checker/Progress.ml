@@ -4,109 +4,128 @@ open Counters
 open Loops
 open Machine
 open Order
+open Staircase
 
-(** val max_of : op -> int **)
+(** val can_finish : op -> bool **)
 
-let max_of = function
-| Post (_, _, max, _, _) -> max
-| _ -> 0
-
-(** val can_block : op -> bool **)
-
-let can_block = function
-| Send (_, _, _, _, _, _, _, _) -> true
-| Wait (_, _, _) -> true
-| Post (_, _, _, _, _) -> true
-| _ -> false
+let can_finish o =
+  match o.does with
+  | Packets packets -> Checked.ltb 0 packets
+  | Messages max -> Checked.leb 0 max
+  | Local needs -> (match needs with
+                    | Drains -> o.polls
+                    | _ -> true)
 
 (** val runs_in_order : table -> certificate -> int -> int -> bool **)
 
 let runs_in_order t c c0 i =
-  let mine = c.rank c0 i in
+  let mine = c.order.rank c0 i in
   (&&)
-    ((&&) (below mine c.ranks)
+    ((&&) ((&&) (can_finish (t.program c0 i)) (below mine c.order.ranks))
       ((||) (Checked.eqb i 0)
-        (Checked.ltb (c.rank c0 (Checked.sub i 1)) mine)))
-    (match t.program c0 i with
-     | Wait (k, _, _) ->
+        (Checked.ltb (c.order.rank c0 (Checked.sub i 1)) mine)))
+    (match needs_of (t.program c0 i) with
+     | Waits (k, _) ->
        let h = c.counter_info k in
-       Checked.leb (waited t h c0 (Checked.add i 1))
-         (total_if t k h (fun _ e ->
-           if Checked.ltb (c.rank e.who e.instance) mine
-           then weight t e
-           else 0))
+       let x = c.needed c0 i in
+       (&&)
+         ((&&) (below x (Checked.add h.increments.items 1))
+           (Checked.leb (c.tally c0 i) (counted t k h x)))
+         ((||) (Checked.eqb x 0)
+           (Checked.ltb
+             (rank_of c.order (h.increments.item (Checked.sub x 1))) mine))
+     | Awaits (f, _, _) ->
+       let all = (c.flag_info f).storers in
+       let x = (c.await_info c0 i).latest in
+       (||) (Checked.ltb x 0)
+         ((&&) (Checked.ltb x all.items)
+           (Checked.ltb (rank_of c.order (all.item x)) mine))
      | _ -> true)
 
 (** val post_listed : table -> certificate -> int -> int -> bool **)
 
 let post_listed t c c0 i =
-  match t.program c0 i with
-  | Post (d, _, max, _, _) ->
-    let slot = c.post_slot c0 i in
-    (&&)
-      ((&&)
-        ((&&) ((&&) (Checked.leb 0 max) (Checked.ltb 0 (t.depth d)))
-          (below slot (c.posts d).items))
-        (same ((c.posts d).item slot) (c0, i)))
-      (match c.window_of c0 i with
-       | Some w ->
-         (&&) (follows t c (begun c0 i) (passed d w.opens))
-           (follows t c (passed d w.closes) { stage_of = Popped; who = c0;
-             instance = i; dest = d })
-       | None -> true)
-  | _ -> true
+  (||) (not (is_post (t.program c0 i)))
+    (List.for_all (fun d ->
+      (&&)
+        ((&&) (Checked.ltb 0 (t.depth d))
+          (listed (c.posts d) (c.post_slot c0 i) (c0, i)))
+        (match c.window_of c0 i with
+         | Some w ->
+           (&&) (follows t c.order (begun c0 i) (passed d w.opens))
+             (follows t c.order (passed d w.closes) { stage_of = Popped;
+               who = c0; instance = i; dest = d })
+         | None -> true)) (t.program c0 i).targets)
 
-(** val outstanding :
-    table -> certificate -> int -> int -> (int * int) -> int **)
+(** val burden :
+    table -> certificate -> int -> (int * int) -> int * window **)
 
-let outstanding t c d n = function
-| (c0, i) ->
-  (match c.window_of c0 i with
-   | Some w ->
-     Checked.mul (Checked.max 0 (max_of (op_of t c0 i)))
-       (Checked.max 0
-         (Checked.sub (strides (Checked.sub n w.opens) (t.size d))
-           (strides (Checked.sub n w.closes) (t.size d))))
-   | None -> Checked.max 0 (Checked.add (t.depth d) 1))
+let burden t c d post =
+  match c.window_of (fst post) (snd post) with
+  | Some w ->
+    ((Checked.max 0 (max_of (op_of t (fst post) (snd post)))), { opens =
+      (Checked.min w.opens w.closes); closes = w.closes })
+  | None ->
+    ((Checked.max 0 (Checked.add (t.depth d) 1)), { opens = 0; closes =
+      (t.size d) })
 
-(** val messages_fit : table -> certificate -> int -> int -> bool **)
+(** val outstanding : table -> certificate -> int -> staircase **)
 
-let messages_fit t c d n =
+let outstanding t c d =
   let all = c.posts d in
-  Checked.leb
-    (sum_below all.items (fun j -> outstanding t c d n (all.item j)))
-    (t.depth d)
+  fold_below all.items (fun s j ->
+    let (most, w) = burden t c d (all.item j) in
+    add_stair (t.size d) w.closes (Checked.sub 0 most)
+      (add_stair (t.size d) w.opens most s)) level_ground
 
-(** val behind_messages : table -> certificate -> event -> bool **)
+(** val exposed : jam_hints -> int -> op -> int -> bool **)
 
-let behind_messages t c e =
+let exposed j c o d =
+  (&&) (j.posts_to c d)
+    ((||) o.is_fenced ((&&) o.is_ordered (j.lane_held c d)))
+
+(** val jams_listed : certificate -> int -> op -> int -> bool **)
+
+let jams_listed c c0 o d =
   (&&)
-    ((&&) (Checked.eqb (height e.stage_of) (Checked.double 1))
-      (is_ordered (op_of t e.who e.instance)))
-    (let all = c.posts e.dest in
-     not
-       (all_below all.items (fun j ->
-         let (c0, i) = all.item j in
-         not ((&&) (Checked.eqb c0 e.who) (is_ordered (t.program c0 i))))))
+    ((&&)
+      ((fun a b -> not a || b) (is_post o)
+        ((&&) (c.jams.posting c0) (c.jams.posts_to c0 d)))
+      ((fun a b -> not a || b)
+        ((&&) o.is_ordered ((||) (is_post o) (exposed c.jams c0 o d)))
+        (c.jams.lane_held c0 d)))
+    ((fun a b -> not a || b) (exposed c.jams c0 o d)
+      ((&&)
+        (match o.counts with
+         | Some k -> c.jams.counter_held (d, k)
+         | None -> true)
+        (match o.stores with
+         | Some p -> let (f, _) = p in c.jams.flag_held (d, f)
+         | None -> true)))
 
-(** val fifos_clear : table -> certificate -> int -> int -> bool **)
+(** val fifos_clear :
+    table -> certificate -> staircase -> int -> int -> bool **)
 
-let fifos_clear t c c0 i =
+let fifos_clear t c messages c0 i =
   let o = t.program c0 i in
+  let makes_room =
+    (||) o.polls (Checked.leb (height_at (t.size c0) i messages) (t.depth c0))
+  in
   (match t.pressure with
    | Network ->
-     (&&) ((||) ((||) (not (can_block o)) (polls o)) (messages_fit t c c0 i))
-       (match o with
-        | Post (d, _, _, _, _) ->
-          (&&) (active t d) (polls (op_of t d (c.last_poll d 0)))
-        | _ -> true)
+     (&&) ((fun a b -> not a || b) (blocks o) makes_room)
+       ((fun a b -> not a || b) (is_post o)
+         (List.for_all (fun d ->
+           (&&) (active t d) (op_of t d (c.order.last_poll d 0)).polls)
+           o.targets))
    | Pair ->
-     (match o with
-      | Wait (k, _, _) ->
-        let makes_room = (||) (polls o) (messages_fit t c c0 i) in
-        let all = (c.counter_info k).increments in
-        all_below all.items (fun j ->
-          let e = all.item j in
-          (||) ((&&) (Checked.eqb e.dest c0) makes_room)
-            (not (behind_messages t c e)))
-      | _ -> true))
+     (&&) (List.for_all (jams_listed c c0 o) o.targets)
+       (match needs_of o with
+        | Waits (k, _) ->
+          (fun a b -> not a || b) (c.jams.counter_held k)
+            ((&&) (Checked.eqb (fst k) c0) makes_room)
+        | Awaits (f, _, _) ->
+          (fun a b -> not a || b) (c.jams.flag_held f)
+            ((&&) (Checked.eqb (fst f) c0) makes_room)
+        | Quiets -> not (c.jams.posting c0)
+        | _ -> true))

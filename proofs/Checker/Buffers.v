@@ -1,110 +1,152 @@
-(** Checks on buffers: each write of round 0 against the reads and writes around it. *)
+(** Checks on buffers, a cell at a time. A cell's accesses are sorted by time into layers, which go
+    on through all rounds, and each layer has to come after the one before. *)
 
 From Tallyproof Require Import Machine.
 From Tallyproof.Checker Require Import Loops Certificate Order.
 
-Definition is_clear (o : op) : bool := match o with Clear _ _ => true | _ => false end.
+Definition usage_code (u : usage) : Z := match u with Reading => 0 | Replacing => 1 | Adding => 2 end.
+Definition is_reading (u : usage) : bool := usage_code u =? 0.
 
-Fixpoint same_clients (a b : list client) : bool :=
-  match a, b with
-  | [], [] => true
-  | x :: a, y :: b => (x =? y) && same_clients a b
-  | _, _ => false
+(** Two accesses of different times have to keep their order. *)
+Definition conflict (u v : usage) : bool := negb (usage_code u =? usage_code v) || (usage_code u =? 1).
+
+(** A read comes between the writes that it expects and the next. *)
+Definition write_time (l : Z * Z) : Z * Z := (fst l, 2 * snd l).
+Definition read_time (l : Z * Z) : Z * Z := (fst l, 2 * snd l + 1).
+
+(** One access to one cell, and the event that ends it. *)
+Record visit := { cell : Z; time : Z * Z; purpose : usage; ending : event }.
+
+(** Adds [f] of each cell that the bytes touch. *)
+Fixpoint each_cell {A} (f : Z -> A) (part : option (Z * Z)) (t : cuts) (l : list A) : list A :=
+  match t with
+  | Cell number => f number :: l
+  | Cut byte lower upper =>
+      let (down, up) :=
+        match part with
+        | Some (first, stop) => (first <? byte, (byte <=? first) || (byte <? stop))
+        | None => (true, true)
+        end in
+      let l := if up then each_cell f part upper l else l in
+      if down then each_cell f part lower l else l
   end.
+
+Definition opening (m : member) : event :=
+  let e := final m in Event (stage_of e) (who e) (earliest m) (dest e).
+
+Definition covers (m : member) (e : event) : bool :=
+  if is_done e then is_done (final m) && (who (final m) =? who e) &&
+                    (earliest m <=? instance e) && (instance e <=? instance (final m))
+  else same_event (final m) e && (earliest m =? instance e).
+
+(** Two members that are not shown to keep their order. *)
+Record race := { first_use : usage; first_event : event; second_use : usage; second_event : event }.
+
+Section Visits.
+Variables (T : table) (cuts_at : place -> cuts).
+
+Definition add_visits (d : client) (x : access) (t : Z * Z) (u : usage) (e : event) : list visit -> _ :=
+  each_cell (fun number => {| cell := number; time := t; purpose := u; ending := e |})
+            (bytes x) (cuts_at (d, buffer x)).
+
+Definition read_visits (c : client) (i : Z) : list visit :=
+  let o := op_of T c i in
+  match reads o with
+  | Some r =>
+      let add e l := add_visits (holder o) (fst r) (read_time (expected T c i r)) Reading e l in
+      if injects o then fold_left (fun l d => add (Event Fetched c i d) l) (targets o) []
+      else add (passed c i) []
+  | None => []
+  end.
+
+Definition visits (c : client) (i : Z) : list visit :=
+  let o := op_of T c i in
+  match writes o with
+  | Some w =>
+      let t := write_time (label T c i w) in
+      let u := if is_plain w then Replacing else Adding in
+      fold_left (fun l d => add_visits d (fst w) t u (completion T c i d) l) (receivers o) (read_visits c i)
+  | None => read_visits c i
+  end.
+
+End Visits.
 
 Section Buffers.
 Variables (T : table) (C : certificate).
 
+Definition layer_at (layers : slice layer) (x : Z) : layer := item layers (x mod items layers).
+
+Definition opening_time (layers : slice layer) (x : Z) : Z * Z :=
+  let t := opens_at (layer_at layers x) in (fst t + x / items layers * period T, snd t).
+
 (** * The hints leave nothing out *)
 
-Definition read_listed (c : client) (i : Z) : bool :=
-  match read_by (op_of T c i) with
-  | None => true
-  | Some (b, lag) =>
-      existsb (fun g => (reader g =? c) && existsb (same (i, 2 * (step_of T c i - lag))) (reads g) &&
-                        same_clients (copies g) (targets (op_of T c i)))
-              (read_groups (buffer_info C b))
-  end.
-
-Definition write_listed (c : client) (i : Z) (b : place) : bool :=
-  let slot := write_slot C c i b in
-  let l := label T c i in
-  existsb (fun g => (their_label g =? l) && eqb (their_plain g) (is_plain (op_of T c i)) &&
-                    below slot (items (members g)) && same (item (members g) slot) (c, i))
-          (write_groups (buffer_info C b)).
+Definition visit_listed (slot : Z * Z) (v : visit) : bool :=
+  let (x, j) := slot in
+  below (cell v) (items (cells C)) &&
+  let layers := item (cells C) (cell v) in
+  (0 <? items layers) &&
+  let l := layer_at layers x in
+  let t := opening_time layers x in
+  (usage_code (use l) =? usage_code (purpose v)) &&
+  (same (time v) t ||
+   negb (conflict (use l) (use l)) && older t (time v) && older (time v) (opening_time layers (x + 1))) &&
+  below j (items (members l)) && covers (item (members l) j) (shift T (0 - x / items layers) (ending v)).
 
 Definition accesses_listed (c : client) (i : Z) : bool :=
-  read_listed c i && forallb (write_listed c i) (written (op_of T c i)).
+  all_numbered 0 (fun number => visit_listed (visit_slot C c i number)) (visits T (cuts_of C) c i).
+
+Definition layer_real (layers : slice layer) (x : Z) : bool :=
+  let all := members (item layers x) in
+  older (opening_time layers x) (opening_time layers (x + 1)) &&
+  (0 <? items all) && implies T C (final (item all 0)) (opening (item all 0)).
+
+Definition cell_real (layers : slice layer) : bool := all_below (items layers) (layer_real layers).
 
 (** * Order *)
 
-(** The event that all of a write has landed at [d]. *)
-Definition completion (c : client) (n : Z) (d : client) : event :=
-  let o := op_of T c n in
-  Event (if is_store o then Done else if is_post o then Popped else Arrived) c n d.
+(** Nothing of the member happens before [e]. *)
+Definition comes_after (u : usage) (m : member) (e : event) : bool :=
+  (0 <? size T (who (final m))) &&
+  if is_reading u then follows T C (begun (who (final m)) (earliest m)) e
+  else lands_after T C (opening m) e.
 
-(** The post [c n] follows the last chance of its destination to pop before [e]. *)
-Definition posted_after_polls (c : client) (n : Z) (d : client) (e : event) : bool :=
-  is_post (op_of T c n) && (height (stage_of e) =? 0) && (who e =? d) &&
-  let m := last_poll C d (instance e) in
-  all_below (instance e - m) (fun i => negb (polls (op_of T d (m + 1 + i)))) &&
-  follows T C (begun c n) (passed d m).
+(** A race between the layer [x] of round 0 and the one [back] before it. *)
+Definition race_back (layers : slice layer) (x back : Z) : option race :=
+  let later := item layers x in
+  let sooner := layer_at layers (x - back) in
+  let round := (x - back) / items layers in
+  first_below (items (members sooner)) (fun j =>
+    let e := shift T round (final (item (members sooner) j)) in
+    first_below (items (members later)) (fun j' =>
+      let m := item (members later) j' in
+      if comes_after (use later) m e then None
+      else Some {| first_use := use sooner; first_event := e;
+                   second_use := use later; second_event := opening m |})).
 
-(** Nothing that [c n] writes lands at [d] before [e]. *)
-Definition lands_after (c : client) (n : Z) (d : client) (e : event) : bool :=
-  if is_store (op_of T c n) then follows T C (passed c n) e
-  else behind T c n d e || posted_after_polls c n d e || follows T C (begun c n) e.
+(** The end of the layer's first member shows that this member has happened. That is not so of a
+    post, which may send nothing. *)
+Definition solid (l : layer) : bool :=
+  let e := opening (item (members l) 0) in
+  is_reading (use l) || is_done e ||
+  (2 <=? height (stage_of e)) && (0 <? packets_of (op_of T (who e) (instance e))).
 
-(** The first round in which something labelled [from] in round 0 has a label of at least [l]. *)
-Definition round_reaching (l from : Z) : Z := strides (l - from) (2 * period T).
+(** Each layer comes after those back to a solid one, and so after all. *)
+Definition chained (layers : slice layer) : bool :=
+  let after x back := if race_back layers x back then false else true in
+  all_below (items layers) (fun x =>
+    after x 1 && (solid (layer_at layers (x - 1)) || solid (layer_at layers (x - 2)) && after x 2)).
 
-(** The first instance of a read that expects the label [l] or more. *)
-Definition first_expecting (l : Z) (c : client) (read : Z * Z) : Z :=
-  fst read + round_reaching l (snd read) * size T c.
+(** Where that fails, every pair of layers within a round. A read orders the writes around it. *)
+Definition any_race (layers : slice layer) : option race :=
+  first_below (items layers) (fun between =>
+    first_below (items layers) (fun x =>
+      let reads_at back := is_reading (use (layer_at layers (x - back))) in
+      if conflict (use (item layers x)) (use (layer_at layers (x - (between + 1)))) &&
+         (reads_at 0 || reads_at (between + 1) || all_below between (fun j => negb (reads_at (j + 1))))
+      then race_back layers x (between + 1) else None)).
 
-Definition lands_in_time (c : client) (i : Z) (b : place) : bool :=
-  let l := label T c i in
-  forallb (fun g =>
-    let first := first_expecting l (reader g) in
-    match reads g with
-    | [] => true
-    | read :: others =>
-        active T (reader g) &&
-        follows T C (begun (reader g) (least first others (first read))) (completion c i (fst b))
-    end) (read_groups (buffer_info C b)).
-
-Definition spares_reads (c : client) (i : Z) (b : place) : bool :=
-  let l := label T c i in
-  forallb (fun g =>
-    let last read := first_expecting l (reader g) read - size T (reader g) in
-    match copies g, reads g with
-    | [], read :: others =>
-        lands_after c i (fst b) (passed (reader g) (greatest last others (last read)))
-    | _, _ =>
-        forallb (fun read => forallb (fun d =>
-          lands_after c i (fst b) (Event Fetched (reader g) (last read) d)) (copies g)) (reads g)
-    end) (read_groups (buffer_info C b)).
-
-(** The least label from [l] on that a read expects, or a round later if there is none. *)
-Definition next_expected (l : Z) (groups : list readers) : Z :=
-  let expected read := snd read + round_reaching l (snd read) * (2 * period T) in
-  fold_left (fun bound g => least expected (reads g) bound) groups (l + 2 * period T).
-
-(** A read between two writes orders them, and a clear is such a read. *)
-Definition precedes_writes (c : client) (i : Z) (b : place) : bool :=
-  let l := label T c i in
-  let next_read := next_expected l (read_groups (buffer_info C b)) in
-  is_clear (op_of T c i) ||
-  forallb (fun g =>
-    let round := round_reaching (l + 1) (their_label g) in
-    (next_read <? their_label g + round * (2 * period T)) ||
-    negb (is_plain (op_of T c i) || their_plain g) ||
-    all_below (items (members g)) (fun j =>
-      let (c', i') := item (members g) j in
-      lands_after c' (i' + round * size T c') (fst b) (completion c i (fst b))))
-    (write_groups (buffer_info C b)).
-
-Definition each_write (check : client -> Z -> place -> bool) (c : client) (i : Z) : bool :=
-  forallb (check c i) (written (op_of T c i)).
+Definition cell_race (layers : slice layer) : option race :=
+  if (2 <? items layers) && chained layers then None else any_race layers.
 
 End Buffers.

@@ -3,6 +3,12 @@
 
 From Tallyproof Require Import Machine.
 
+Record slice (A : Type) := { items : Z; item : Z -> A }.
+Arguments items {A}.
+Arguments item {A}.
+
+(** * Order *)
+
 (** An event is something that stays true once it is. Each stage includes the ones before it:
     the instance has completed, and all its packets for [dest] have their payload, have left the
     network, have left the FIFO. Events of negative instances are true from the start. *)
@@ -21,50 +27,96 @@ Definition premise (f : fact) : event := passed (premise_client f) (premise_inst
 Definition path := list (Z * Z).
 
 Inductive rule :=
-| Tight (increment : Z)             (* the wait needs every packet that can have been sent *)
-| Count (blocked : Z -> option Z)   (* for each increment, a round that needs the conclusion *)
-| Drained                           (* a drain follows the arrival of the messages *)
+| Tight (increment cut : Z)         (* the wait needs all before the cut, and the rest need it *)
+| InTurn (increment : Z)            (* it needs this one or a later one, from their one sender *)
+| Needed (blocked : Z -> option Z)  (* its condition is false without the conclusion; for a wait,
+                                       a round of each increment that needs the conclusion *)
 | Chain (earlier : path).
 
-Record slice (A : Type) := { items : Z; item : Z -> A }.
-Arguments items {A}.
-Arguments item {A}.
+Record order_hints := {
+  facts : slice fact;
+  rule_of : Z -> rule;
+  route : event -> event -> path;
+  relay : event -> Z;               (* the next instance that sends an ordered fence the same way *)
+  last_poll : client -> Z -> Z;     (* the last polling instance up to this one *)
+  rank : client -> Z -> Z;          (* an order in which one round can run *)
+  ranks : Z }.
+
+(** * Counters and flags
+
+    A slice of round 0's increments or stores stands for a sequence that goes on through all rounds,
+    the negative ones too. *)
+
+Record waiter_hints := {
+  marks : slice Z;                   (* the positions of its waits and resets, in order *)
+  gate : Z -> Z }.                   (* an instance of the waiter that precedes the increment *)
 
 Record counter_hints := {
-  increments : slice event;          (* the landings and fetches that count here, in round 0 *)
+  increments : slice event;          (* the landings and fetches that count here, by rank *)
+  earlier_counts : Z -> Z;           (* of the increments before this one *)
   rate : Z;                          (* counts a round *)
-  waiters : list client;
-  waits : client -> list (Z * Z);    (* position and count *)
-  gate : client -> Z -> Z;           (* an instance of the waiter that precedes the increment *)
   level : Z -> Z;                    (* a total that the counter reaches before the increment *)
-  tight : list Z }.                  (* totals that take every packet that can have been sent *)
+  one_sender : bool;
+  one_lane : bool;
+  waiters : list client;
+  waiter_info : client -> waiter_hints }.
 
-(** Reads of one buffer by one client: the position, and twice the step expected in round 0.
-    For fetches, [copies] are their destinations. *)
-Record readers := { reader : client; copies : list client; reads : list (Z * Z) }.
+Record flag_hints := {
+  storers : slice event;             (* in the order in which they land *)
+  rising : bool }.                   (* no store is less than the one before *)
 
-(** Writes to one buffer with one label in round 0: client and position. *)
-Record writers := { their_label : Z; their_plain : bool; members : slice (client * Z) }.
+(** The numbers of four stores, for an await of round 0. *)
+Record await_hints := {
+  since : option Z;                  (* has landed before it begins *)
+  awaited : option Z;                (* the first after that to pass its test *)
+  latest : Z;                        (* the last with an earlier rank *)
+  spoiler : option Z }.              (* the first after that to fail *)
 
-Record buffer_hints := { read_groups : list readers; write_groups : list writers }.
+(** * Buffers *)
+
+(** Cuts a buffer into numbered cells. *)
+Inductive cuts := Cell (number : Z) | Cut (byte : Z) (lower upper : cuts).
+
+Inductive usage := Reading | Replacing | Adding.
+
+(** A fetch, the write of a copy, or a client's own accesses from [earliest] to [final]. *)
+Record member := { earliest : Z; final : event }.
+
+(** Accesses to a cell that may come in any order, from the time [opens_at] to the next layer's. *)
+Record layer := { opens_at : Z * Z; use : usage; members : slice member }.
+
+(** * FIFOs *)
 
 (** Two instances of a FIFO's owner: one precedes a post, and one follows its last pop. *)
 Record window := { opens : Z; closes : Z }.
 
+(** What a message that finds a FIFO full can hold up, under [Pair]. *)
+Record jam_hints := {
+  posting : client -> bool;
+  posts_to : client -> client -> bool;
+  lane_held : client -> client -> bool;
+  counter_held : place -> bool;
+  flag_held : place -> bool }.
+
 Record certificate := {
-  facts : slice fact;
-  rule_of : Z -> rule;
-  route : event -> event -> path;
-  counters : slice place;
+  order :> order_hints;
+  counters : slice place;                        (* those with a waiter *)
   counter_info : place -> counter_hints;
-  buffer_info : place -> buffer_hints;
+  tally : client -> Z -> Z;                      (* all that a round has waited for, after a mark *)
+  needed : client -> Z -> Z;                     (* how many increments of round 0 a wait takes *)
+  flags : slice place;                           (* those with an await *)
+  flag_info : place -> flag_hints;
+  await_info : client -> Z -> await_hints;
+  cuts_of : place -> cuts;
+  cells : slice (slice layer);
   posts : client -> slice (client * Z);          (* by destination: client and position *)
   window_of : client -> Z -> option window;
-  last_poll : client -> Z -> Z;                  (* the last polling instance up to this one *)
-  rank : client -> Z -> Z;                       (* an order in which one round can run *)
-  ranks : Z;
+  jams :> jam_hints;
   (* Where each thing stands in its slice. *)
   counter_slot : place -> Z;
   increment_slot : event -> Z;
-  write_slot : client -> Z -> place -> Z;
+  mark_slot : client -> Z -> Z;
+  flag_slot : place -> Z;
+  store_slot : event -> Z;
+  visit_slot : client -> Z -> Z -> Z * Z;        (* a layer, counted through the rounds; a member *)
   post_slot : client -> Z -> Z }.

@@ -1,20 +1,20 @@
-(** The checker: every check in turn, on every operation, counter and fact. *)
+(** The checker: every check in turn, on every operation, counter, flag, fact and cell. *)
 
 From Tallyproof Require Import Machine.
-From Tallyproof.Checker Require Import Loops Certificate Order Counters Facts Buffers Progress.
+From Tallyproof.Checker Require Import Loops Certificate Order Counters Flags Facts Buffers Progress.
 
 Inductive obligation :=
-| Listed | RunsInOrder | CountsFit | LandsInTime | SparesReads | PrecedesWrites
-| PostBounded | FifosClear.
+| Listed | RunsInOrder | FollowsStore | NotMissed | PostBounded
+| CountsFit | LandsInTime | SparesReads | PrecedesWrites | FifosClear.
 
 Inductive refusal :=
 | BadTable
+| BadCell
 | BadOperation (unmet : obligation) (c : client) (position : Z)
 | UnbalancedCounter (k : place)
 | UngatedCounter (k : place)
+| UnorderedFlag (f : place)
 | BadFact (index : Z).
-
-Definition unless (ok : bool) (why : refusal) : option refusal := if ok then None else Some why.
 
 Notation "a ;; b" := (match a with None => b | refused => refused end)
   (at level 61, right associativity).
@@ -22,38 +22,53 @@ Notation "a ;; b" := (match a with None => b | refused => refused end)
 Section Check.
 Variables (T : table) (C : certificate).
 
-Definition meets (o : obligation) (c : client) (i : Z) : bool :=
-  match o with
-  | Listed => counts_listed T C c i && accesses_listed T C c i
-  | RunsInOrder => runs_in_order T C c i
-  | CountsFit => counts_fit T C c i
-  | LandsInTime => each_write T (lands_in_time T C) c i
-  | SparesReads => each_write T (spares_reads T C) c i
-  | PrecedesWrites => each_write T (precedes_writes T C) c i
-  | PostBounded => post_listed T C c i
-  | FifosClear => fifos_clear T C c i
+Definition each_position (o : obligation) (ok : Z -> bool) (c : client) : option refusal :=
+  first_below (size T c) (fun i => unless (ok i) (BadOperation o c i)).
+
+Definition each_operation (o : obligation) (ok : client -> Z -> bool) : option refusal :=
+  first_below (clients T) (fun c => each_position o (ok c) c).
+
+Definition each {A} (all : slice A) (refuse : A -> option refusal) : option refusal :=
+  first_below (items all) (fun j => refuse (item all j)).
+
+Fixpoint counts_fit (k : place) (pollers : list client) : option refusal :=
+  match pollers with
+  | [] => None
+  | c :: others =>
+      match overfull_mark T C k c with
+      | Some i => Some (BadOperation CountsFit c i)
+      | None => counts_fit k others
+      end
   end.
 
-Definition each_operation (o : obligation) : option refusal :=
-  first_below (clients T) (fun c =>
-    first_below (size T c) (fun i => unless (meets o c i) (BadOperation o c i))).
+(** A race is laid at the door of its write, or of the first of two. *)
+Definition keeps_order (layers : slice layer) : option refusal :=
+  let blame o e := Some (BadOperation o (who e) (instance e mod size T (who e))) in
+  match cell_race T C layers with
+  | Some r =>
+      if is_reading (first_use r) then blame SparesReads (second_event r)
+      else blame (if is_reading (second_use r) then LandsInTime else PrecedesWrites) (first_event r)
+  | None => None
+  end.
 
-Definition each_counter (ok : place -> bool) (why : place -> refusal) : option refusal :=
-  first_below (items (counters C)) (fun j => let k := item (counters C) j in unless (ok k) (why k)).
+Definition all_listed (c : client) (i : Z) : bool :=
+  counts_listed T C c i && stores_listed T C c i && accesses_listed T C c i.
 
 (** [None] accepts the table. *)
 Definition check : option refusal :=
   unless ((0 <? period T) && all_below (clients T) (fun c => 0 <=? depth T c)) BadTable ;;
-  each_counter (counter_real T C) UnbalancedCounter ;;
-  each_operation Listed ;;
-  each_operation RunsInOrder ;;
+  each (counters C) (fun k => unless (counter_real T C k) (UnbalancedCounter k)) ;;
+  each (cells C) (fun layers => unless (cell_real T C layers) BadCell) ;;
+  each_operation Listed all_listed ;;
+  each_operation RunsInOrder (runs_in_order T C) ;;
   first_below (items (facts C)) (fun index => unless (fact_justified T C index) (BadFact index)) ;;
-  each_counter (counter_gated T C) UngatedCounter ;;
-  each_operation CountsFit ;;
-  each_operation LandsInTime ;;
-  each_operation SparesReads ;;
-  each_operation PrecedesWrites ;;
-  each_operation PostBounded ;;
-  each_operation FifosClear.
+  each (counters C) (fun k =>
+    unless (counter_gated T C k) (UngatedCounter k) ;; counts_fit k (waiters (counter_info C k))) ;;
+  each (flags C) (fun f => unless (stores_in_order T C f) (UnorderedFlag f)) ;;
+  each_operation FollowsStore (await_follows_store T C) ;;
+  each_operation NotMissed (await_not_missed T C) ;;
+  each (cells C) keeps_order ;;
+  each_operation PostBounded (post_listed T C) ;;
+  first_below (clients T) (fun c => each_position FifosClear (fifos_clear T C (outstanding T C c) c) c).
 
 End Check.

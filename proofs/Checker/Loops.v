@@ -11,21 +11,21 @@ Fixpoint first_from {A} (fuel : nat) (i : Z) (f : Z -> option A) : option A :=
 Fixpoint all_from (fuel : nat) (i : Z) (f : Z -> bool) : bool :=
   match fuel with O => true | S fuel => f i && all_from fuel (i + 1) f end.
 
-Fixpoint sum_from (fuel : nat) (i : Z) (f : Z -> Z) (sum : Z) : Z :=
-  match fuel with O => sum | S fuel => sum_from fuel (i + 1) f (sum + f i) end.
+Fixpoint fold_from {A} (fuel : nat) (i : Z) (f : A -> Z -> A) (a : A) : A :=
+  match fuel with O => a | S fuel => fold_from fuel (i + 1) f (f a i) end.
 
 (** Over 0, 1, ..., n - 1. *)
 Definition first_below {A} (n : Z) (f : Z -> option A) : option A := first_from (Z.to_nat n) 0 f.
 Definition all_below (n : Z) (f : Z -> bool) : bool := all_from (Z.to_nat n) 0 f.
-Definition sum_below (n : Z) (f : Z -> Z) : Z := sum_from (Z.to_nat n) 0 f 0.
+Definition fold_below {A} (n : Z) (f : A -> Z -> A) (a : A) : A := fold_from (Z.to_nat n) 0 f a.
+Definition sum_below (n : Z) (f : Z -> Z) : Z := fold_below n (fun sum i => sum + f i) 0.
 
+(** Over a list whose members are numbered from [i]. *)
+Fixpoint all_numbered {A} (i : Z) (f : Z -> A -> bool) (l : list A) : bool :=
+  match l with [] => true | x :: l => f i x && all_numbered (i + 1) f l end.
+
+Definition unless {A} (ok : bool) (why : A) : option A := if ok then None else Some why.
 Definition below (i n : Z) : bool := (0 <=? i) && (i <? n).
-
-Fixpoint least {A} (f : A -> Z) (l : list A) (bound : Z) : Z :=
-  match l with [] => bound | x :: l => least f l (Z.min bound (f x)) end.
-
-Fixpoint greatest {A} (f : A -> Z) (l : list A) (bound : Z) : Z :=
-  match l with [] => bound | x :: l => greatest f l (Z.max bound (f x)) end.
 
 (** The least q with [distance <= q * stride]. The two common answers need no division. *)
 Definition strides (distance stride : Z) : Z :=

@@ -1,6 +1,6 @@
 (** What the checker's loops compute, and how instances fall into rounds. *)
 
-From Tallyproof Require Import Machine Checker.Loops Soundness.Steps.
+From Tallyproof Require Import Machine Checker.Loops Checker.Staircase Soundness.Steps.
 
 Lemma below_spec i n : below i n = true <-> 0 <= i < n.
 Proof. unfold below; lia. Qed.
@@ -26,21 +26,41 @@ Proof.
   intros H i Hi; apply (G _ _ H); lia.
 Qed.
 
+Lemma all_below_false n f : all_below n f = false -> exists i, 0 <= i < n /\ f i = false.
+Proof.
+  assert (G : forall fuel j, all_from fuel j f = false -> exists i, j <= i < j + Z.of_nat fuel /\ f i = false).
+  { induction fuel as [|fuel IH]; cbn [all_from]; intros j; [discriminate|].
+    intros [H|(i & ? & ?)%IH]%andb_false_iff; [exists j | exists i]; (split; [lia | assumption]). }
+  intros (i & ? & ?)%G; exists i; split; [lia | assumption].
+Qed.
+
+Lemma all_numbered_spec {A} (f : Z -> A -> bool) l x : forall i,
+  all_numbered i f l = true -> In x l -> exists j, f j x = true.
+Proof. induction l as [|y l IH]; [easy|]; intros i [? ?]%andb_prop [<-|]; eauto. Qed.
+
+Lemma unless_none {A} ok (why : A) : unless ok why = None -> ok = true.
+Proof. now destruct ok. Qed.
+
+Lemma fold_empty {A} n f (a : A) : n <= 0 -> fold_below n f a = a.
+Proof. intros; unfold fold_below; now replace (Z.to_nat n) with O by lia. Qed.
+
+Lemma fold_next {A} n f (a : A) : 0 <= n -> fold_below (n + 1) f a = f (fold_below n f a) n.
+Proof.
+  assert (G : forall fuel j a, fold_from (S fuel) j f a = f (fold_from fuel j f a) (j + Z.of_nat fuel)).
+  { induction fuel as [|fuel IH]; intros j b; [cbn; now rewrite Z.add_0_r|].
+    change (fold_from (S (S fuel)) j f b) with (fold_from (S fuel) (j + 1) f (f b j)).
+    rewrite IH; cbn [fold_from]; f_equal; lia. }
+  intros; unfold fold_below; replace (Z.to_nat (n + 1)) with (S (Z.to_nat n)) by lia.
+  rewrite G; f_equal; lia.
+Qed.
+
 (** * Sums *)
 
 Lemma sum_empty n f : n <= 0 -> sum_below n f = 0.
-Proof. intros; unfold sum_below; now replace (Z.to_nat n) with O by lia. Qed.
+Proof. apply fold_empty. Qed.
 
 Lemma sum_next n f : 0 <= n -> sum_below (n + 1) f = sum_below n f + f n.
-Proof.
-  assert (G : forall fuel j sum,
-    sum_from (S fuel) j f sum = sum_from fuel j f sum + f (j + Z.of_nat fuel)).
-  { induction fuel as [|fuel IH]; intros j sum; [cbn; now rewrite Z.add_0_r|].
-    change (sum_from (S (S fuel)) j f sum) with (sum_from (S fuel) (j + 1) f (sum + f j)).
-    rewrite IH; cbn [sum_from]; do 2 f_equal; lia. }
-  intros; unfold sum_below; replace (Z.to_nat (n + 1)) with (S (Z.to_nat n)) by lia.
-  rewrite G; do 2 f_equal; lia.
-Qed.
+Proof. intros; unfold sum_below; now rewrite fold_next. Qed.
 
 Lemma upward_induction (P : Z -> Prop) :
   (forall n, n <= 0 -> P n) -> (forall n, 0 <= n -> P n -> P (n + 1)) -> forall n, P n.
@@ -90,28 +110,39 @@ Proof.
   - destruct (Z.eq_dec m (n + 1)) as [->|]; [reflexivity|]; rewrite sum_next, IH, H; lia.
 Qed.
 
-(** * Extremes and rounding *)
-
-Lemma least_le {A} (f : A -> Z) l : forall bound,
-  least f l bound <= bound /\ forall x, In x l -> least f l bound <= f x.
+Lemma sum_prefix n m f : m <= n -> sum_below n (fun j => if j <? m then f j else 0) = sum_below m f.
 Proof.
-  induction l as [|y l IH]; cbn; intros bound; [split; [lia | tauto]|].
-  destruct (IH (Z.min bound (f y))) as [Hbound Hall]; split; [lia|]; intros x [<-|Hx]; auto; lia.
+  intros Hm; rewrite (sum_zero_tail n m); [apply sum_ext | assumption |]; intros j ?; destruct (j <? m) eqn:?; lia.
 Qed.
 
-Lemma least_attained {A} (f : A -> Z) l : forall bound,
-  least f l bound = bound \/ exists x, In x l /\ least f l bound = f x.
+(** What holds from each number to the next holds over any distance. *)
+Lemma stepwise (R : Z -> Z -> Prop) x y : x <= y -> R x x ->
+  (forall z, x <= z < y -> R x z -> R x (z + 1)) -> R x y.
 Proof.
-  induction l as [|y l IH]; cbn; intros bound; [auto|].
-  destruct (IH (Z.min bound (f y))) as [->|(x & ? & ?)]; [|eauto].
-  destruct (Z.min_dec bound (f y)); eauto.
+  intros Hxy Hsame; pattern y; apply Z.le_ind with x; [now intros ? ? -> | easy | | assumption].
+  intros z Hz IH H; apply H; [lia|]; apply IH; intros; apply H; [lia | assumption].
 Qed.
 
-Lemma greatest_ge {A} (f : A -> Z) l : forall bound,
-  bound <= greatest f l bound /\ forall x, In x l -> f x <= greatest f l bound.
+Lemma rises (f : Z -> Z) x y : x <= y -> (forall z, x <= z < y -> f z <= f (z + 1)) -> f x <= f y.
+Proof. intros Hxy H; apply (stepwise (fun x y => f x <= f y)); [lia ..|]; intros z Hz%H; lia. Qed.
+
+(** * Rounding *)
+
+Lemma split_round x n : 0 < n -> exists j q, x = j + q * n /\ 0 <= j < n.
+Proof. intros; exists (x mod n), (x / n); Z.div_mod_to_equations; lia. Qed.
+
+Lemma div_round j q n : 0 <= j < n -> (j + q * n) / n = q.
+Proof. intros; rewrite Z.div_add, Z.div_small; lia. Qed.
+
+Lemma mod_round j q n : 0 <= j < n -> (j + q * n) mod n = j.
+Proof. intros; now rewrite Z_mod_plus_full, Z.mod_small. Qed.
+
+(** A sequence that each round raises by [gain] never falls, if it does not in round 0. *)
+Lemma rises_by_rounds (f : Z -> Z) n gain : 0 < n -> (forall x q, f (x + q * n) = f x + q * gain) ->
+  (forall j, 0 <= j < n -> f j <= f (j + 1)) -> forall x y, x <= y -> f x <= f y.
 Proof.
-  induction l as [|y l IH]; cbn; intros bound; [split; [lia | tauto]|].
-  destruct (IH (Z.max bound (f y))) as [Hbound Hall]; split; [lia|]; intros x [<-|Hx]; auto; lia.
+  intros Hn Hshift H x y Hxy; apply rises; [assumption|]; intros z _.
+  destruct (split_round z n Hn) as (j & q & -> & Hj%H); rewrite Z.add_shuffle0, !Hshift; lia.
 Qed.
 
 Lemma strides_bounds distance stride : 0 < stride ->
@@ -127,6 +158,32 @@ Proof. intros H; pose proof (strides_bounds distance stride H); nia. Qed.
 Lemma strides_eq distance stride q :
   0 < stride -> (q - 1) * stride < distance <= q * stride -> strides distance stride = q.
 Proof. intros H; pose proof (strides_bounds distance stride H); nia. Qed.
+
+(** * Staircases *)
+
+Lemma weight_added key weight x t : forall first stop,
+  weight_below first stop x (add_weight first stop key weight t) =
+  weight_below first stop x t + (if key <? x then weight else 0).
+Proof.
+  induction t as [|k w lower low IHlow high IHhigh]; intros first stop; cbn.
+  - destruct (x <=? _); lia.
+  - destruct (Z.eqb_spec key k) as [->|_]; [|destruct (Z.ltb_spec key ((first + stop) / 2))]; cbn;
+      rewrite ?IHlow, ?IHhigh; generalize dependent ((first + stop) / 2); intros middle; intros;
+      destruct (Z.leb_spec x middle), (k <? x); try destruct (Z.ltb_spec key x); lia.
+Qed.
+
+Lemma stair_added size edge weight x s : 0 <= x < size ->
+  height_at size x (add_stair size edge weight s) = height_at size x s + weight * strides (x - edge) size.
+Proof.
+  intros Hx; unfold height_at; cbn; rewrite weight_added.
+  destruct (split_round edge size) as (j & q & -> & Hj); [lia|]; rewrite div_round by assumption.
+  destruct (_ <? x) eqn:E; [rewrite (strides_eq _ _ (1 - q)) | rewrite (strides_eq _ _ (- q))]; lia.
+Qed.
+
+Lemma stairs_added size x n add term :
+  (forall s j, height_at size x (add s j) = height_at size x s + term j) ->
+  height_at size x (fold_below n add level_ground) = sum_below n term.
+Proof. intros H; sum_induction n; [now rewrite fold_empty | now rewrite fold_next, H, IH]. Qed.
 
 (** * Rounds *)
 
@@ -148,8 +205,16 @@ Proof. intros; unfold op_of; now rewrite Z.mod_small. Qed.
 Lemma step_of_shift c n r : 0 < size T c -> step_of T c (n + r * size T c) = step_of T c n + r * period T.
 Proof. intros; unfold step_of; rewrite Z_mod_plus_full, Z.div_add; lia. Qed.
 
-Lemma label_shift c n r : 0 < size T c -> label T c (n + r * size T c) = label T c n + r * (2 * period T).
-Proof. intros; unfold label; rewrite op_of_shift, step_of_shift by assumption; destruct op_of; lia. Qed.
+Definition later_by (r : Z) (l : Z * Z) : Z * Z := (fst l + r * period T, snd l).
+
+Lemma label_shift c n r w : 0 < size T c -> label T c (n + r * size T c) w = later_by r (label T c n w).
+Proof.
+  intros; unfold label, later_by; rewrite step_of_shift by assumption; destruct (snd w); cbn; f_equal; lia.
+Qed.
+
+Lemma expected_shift c n r x : 0 < size T c ->
+  expected T c (n + r * size T c) x = later_by r (expected T c n x).
+Proof. intros; unfold expected, later_by; rewrite step_of_shift by assumption; cbn; f_equal; lia. Qed.
 
 (** Every instance is a position in a round. *)
 Lemma in_rounds c n : active T c = true -> exists i r,

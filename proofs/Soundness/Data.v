@@ -1,252 +1,184 @@
-(** No premature read, overwrite or stale write. *)
+(** No premature read, overwrite or stale write: accesses that overlap visit a common cell, and
+    stand in its layers in the order of their times. *)
 
 From Tallyproof Require Import Machine.
-From Tallyproof.Checker Require Import Loops Certificate Order Buffers Check.
-From Tallyproof.Soundness Require Import Steps Arithmetic Events Accepted Invariant.
+From Tallyproof.Checker Require Import Loops Certificate Order Buffers.
+From Tallyproof.Soundness Require Import Steps Arithmetic Events Accepted Layers.
 
-Lemma same_clients_eq a : forall b, same_clients a b = true -> a = b.
+(** * Cells *)
+
+Fixpoint cell_of (byte : Z) (t : cuts) : Z :=
+  match t with
+  | Cell number => number
+  | Cut pivot lower upper => if byte <? pivot then cell_of byte lower else cell_of byte upper
+  end.
+
+Definition touches (part : option (Z * Z)) (byte : Z) : Prop :=
+  match part with Some (first, stop) => byte = first \/ first < byte < stop | None => True end.
+
+Lemma overlap_touches x y : overlap x y = true ->
+  buffer x = buffer y /\ exists byte, touches (bytes x) byte /\ touches (bytes y) byte.
 Proof.
-  induction a as [|x a IH]; intros [|y b]; try easy.
-  now intros [->%Z.eqb_eq ->%IH]%andb_prop.
+  intros [?%Z.eqb_eq H]%andb_prop; split; [assumption|].
+  destruct (bytes x) as [[a ?]|], (bytes y) as [[b ?]|];
+    [exists (Z.max a b) | exists a | exists b | exists 0]; cbn; lia.
+Qed.
+
+Lemma each_cell_keeps {A} (f : Z -> A) part t v : forall l, In v l -> In v (each_cell f part t l).
+Proof.
+  induction t; intros l H; cbn [each_cell]; [now right|].
+  destruct (match part with Some _ => _ | None => _ end) as [[] []]; auto.
+Qed.
+
+Lemma each_cell_adds {A} (f : Z -> A) part byte t : touches part byte ->
+  forall l, In (f (cell_of byte t)) (each_cell f part t l).
+Proof.
+  intros H; induction t as [|pivot]; intros l; cbn [each_cell cell_of]; [now left|].
+  destruct (match part with Some _ => _ | None => _ end) as [down up] eqn:E.
+  assert (Hside : (if byte <? pivot then down else up) = true).
+  { destruct part as [[first stop]|]; injection E as <- <-; cbn in H; destruct (Z.ltb_spec byte pivot); lia. }
+  destruct (byte <? pivot); subst; [|destruct down]; auto using each_cell_keeps.
+Qed.
+
+Lemma fold_keeps {A B} (add : list A -> B -> list A) v : (forall l x, In v l -> In v (add l x)) ->
+  forall xs l, In v l \/ (exists x, In x xs /\ forall l, In v (add l x)) -> In v (fold_left add xs l).
+Proof.
+  intros Hkeeps; induction xs as [|y xs IH]; intros l [H|(x & Hx & H)]; cbn; try easy; apply IH; [auto|].
+  destruct Hx as [->|]; eauto.
 Qed.
 
 Section Data.
 Context {T : table} {C : certificate} (A : accepted T C).
-Notation round_labels := (2 * period T).
 
-Lemma round_reaching_le l from q : round_reaching T l from <= q <-> l <= from + q * round_labels.
-Proof. pose proof (period_positive _ _ A); unfold round_reaching; rewrite strides_le; lia. Qed.
+(** * Visits *)
 
-Lemma completion_landed s c i r b :
-  holds T s (shift T r (completion T c i (fst b))) -> all_landed T s c (i + r * size T c) b = true.
+(** An access of any round has its place in a cell. *)
+Definition placed (number : Z) (t : Z * Z) (u : usage) (e : event) : Prop :=
+  let layers := item (cells C) number in
+  0 <= number < items (cells C) /\ 0 < items layers /\ exists x m,
+    use (layer_at layers x) = u /\ member_of layers x m /\
+    covers m (shift T (0 - x / items layers) e) = true /\
+    (t = opening_time T layers x \/ conflict u u = false /\
+     older (opening_time T layers x) t = true /\ older t (opening_time T layers (x + 1)) = true).
+
+Lemma visit_placed c i r v : active T c = true -> 0 <= i < size T c -> In v (visits T (cuts_of C) c i) ->
+  placed (cell v) (later_by T r (time v)) (purpose v) (shift T r (ending v)).
 Proof.
-  unfold holds, all_landed, completion, progress, landed; cbn; rewrite op_of_shift.
-  destruct (is_store _), (is_post _); lia.
+  intros Hc Hi [number H]%(all_numbered_spec _ _ _ _ (accesses_checked _ _ A c i Hc Hi)).
+  destruct (visit_slot C c i number) as [x j]; unfold placed.
+  apply andb_prop in H as [Hcell%below_spec [Hitems%Z.ltb_lt H]%andb_prop]; set (layers := item _ (cell v)) in *.
+  apply andb_prop in H as [[[Huse Htime]%andb_prop Hj%below_spec]%andb_prop Hcovers].
+  do 2 (split; [assumption|]); exists (x + r * items layers), (item (members (layer_at layers x)) j).
+  unfold member_of; rewrite Z.add_shuffle0, !opening_shift, layer_shift, shift_shift, Z.div_add by lia.
+  assert (E : use (layer_at layers x) = purpose v) by now destruct (use _), (purpose v).
+  split; [assumption|]; split; [eauto|]; split; [rewrite <- Hcovers; do 2 f_equal; ring|].
+  apply orb_prop in Htime as [->%same_eq|Htime]; [now left | right]; rewrite E in Htime.
+  clear - Htime; unfold older, later_by in *; cbn [fst snd]; lia.
 Qed.
 
-(** * When a write lands *)
-
-Lemma posted_after_polls_sound s c n d e r q : reachable T s -> posted_after_polls T C c n d e = true ->
-  r * size T c <= q * size T c -> 0 < popped s c (n + q * size T c) d -> holds T s (shift T r e).
+Lemma covers_ends s m e q : covers m (shift T (0 - q) e) = true ->
+  (holds T s (shift T q (final m)) -> holds T s e) /\
+  forall u, started T s u e -> started T s u (shift T q (opening m)).
 Proof.
-  intros R [[[_ Hstage]%andb_prop <-%Z.eqb_eq]%andb_prop [Hnone Hgate]%andb_prop]%andb_prop Hr.
-  induction R as [|s a s' R IH H]; [easy|]; intros Hpopped.
-  apply (holds_stable T s s' _ R (leads_step _ _ _ _ H)).
-  destruct (Z.lt_ge_cases 0 (popped s c (n + q * size T c) (who e))) as [|Hfirst]; [auto | clear IH].
-  assert (Hpop : In (c, n + q * size T c) (fifo s (who e)) /\ polls (op_of T (who e) (pc s (who e))) = true).
-  { apply Z.le_ngt in Hfirst; revert Hpopped; step_cases H; try tauto.
-    apply andb_prop in Hguard as [_ ?]; unfold bump, set2, set.
-    destruct (Z.eqb_spec c ac) as [<-|]; [|tauto].
-    destruct (Z.eqb_spec (n + q * size T c) an) as [<-|]; [|tauto].
-    destruct (Z.eqb_spec (who e) ad) as [<-|]; [|tauto]; rewrite Hfifo; auto using in_eq. }
-  destruct Hpop as [[[_ Hbegun]%(sent_real T _ _ _ R) _]%(in_fifo T _ _ _ _ R) Hpolls].
-  apply (reachable_follows A s _ _ r R), holds_passed_in in Hgate; [|apply holds_begun_in; lia].
-  split; [|unfold progress; cbn; now destruct stage_of]; cbn; apply Z.nle_gt; intros Hearly.
-  set (m := last_poll C (who e) (instance e)) in *.
-  pose proof (all_below_spec _ _ Hnone (pc s (who e) - r * size T (who e) - m - 1)) as Hquiet.
-  cbv beta in Hquiet; rewrite <- (op_of_shift T _ _ r) in Hquiet.
-  replace (m + 1 + _ + _) with (pc s (who e)) in Hquiet by ring; rewrite Hpolls in Hquiet.
-  discriminate Hquiet; lia.
+  clear A; unfold covers; change (is_done (shift T (0 - q) e)) with (is_done e); destruct (is_done e) eqn:Hdone.
+  - intros [[[Hfinal Hwho%Z.eqb_eq]%andb_prop ?%Z.leb_le]%andb_prop ?%Z.leb_le]%andb_prop; split.
+    + rewrite !holds_done by assumption; cbn in *; rewrite Hwho; lia.
+    + intros u; unfold started, under_way; change (is_done (shift T q (opening m))) with (is_done (final m)).
+      rewrite Hdone, Hfinal; cbn in *; rewrite Hwho; destruct is_reading; lia.
+  - intros [E%same_event_eq Hearliest%Z.eqb_eq]%andb_prop.
+    replace (opening m) with (final m) by (unfold opening; rewrite Hearliest, E; reflexivity).
+    now rewrite E, shift_shift, Z.sub_add, shift_zero.
 Qed.
 
-Lemma lands_after_sound s c n b e r q : reachable T s -> active T c = true ->
-  lands_after T C c n (fst b) e = true -> r <= q ->
-  some_landed T s c (n + q * size T c) b = true -> holds T s (shift T r e).
+Lemma keeps_order s number t u e t' u' e' : reachable T s -> placed number t u e -> placed number t' u' e' ->
+  older t t' = true -> conflict u' u = true -> started T s u' e' -> holds T s e.
 Proof.
-  intros R Hsize%active_size H Hr; unfold some_landed, lands_after in *; rewrite op_of_shift.
-  apply (Z.mul_le_mono_nonneg_r _ _ (size T c)) in Hr; [|now apply Z.lt_le_incl].
-  destruct (is_store _); intros Hsome%Z.ltb_lt.
-  { apply (reachable_follows A s _ _ r R H), holds_passed_in; clear H; lia. }
-  pose proof (landed_bounds T s c (n + q * size T c) (fst b) R).
-  apply orb_prop in H as [[H|H]%orb_prop|H].
-  - apply (behind_sound T s _ _ _ _ r q R H Hr); clear H; lia.
-  - apply (posted_after_polls_sound s _ _ _ _ r q R H Hr).
-    unfold posted_after_polls in H; unfold landed in Hsome; rewrite op_of_shift in Hsome.
-    now destruct is_post.
-  - apply (reachable_follows A s _ _ r R H), holds_begun_in; clear H.
-    destruct (reachable_stages T s c (n + q * size T c) (fst b) R) as (_ & ? & _).
-    destruct (sent_real T s c (n + q * size T c) R); lia.
+  intros R (Hcell & Hitems & x & m & <- & Hm & Hcovers & Ht) (_ & _ & x' & m' & <- & Hm' & Hcovers' & Ht').
+  destruct (cell_checked _ _ A number Hcell) as [Hreal Hnone]; set (layers := item _ number) in *.
+  intros Holder Hconflict Hstarted; apply (covers_ends s m e _ Hcovers).
+  apply (layers_in_order A layers Hitems Hreal s R x' x m' m); trivial; [|now apply (covers_ends s m' e')].
+  destruct (Z.lt_trichotomy x x') as [|[<-|Hlater]]; [assumption | exfalso ..].
+  - destruct Ht as [->|[? _]], Ht' as [->|[? _]]; try congruence; unfold older in Holder; lia.
+  - pose proof (openings_rise layers Hitems Hreal (x' + 1) x ltac:(lia)) as Hrise.
+    destruct (layer_facts layers Hitems Hreal x') as [Hnext _]; clear - Ht Ht' Hrise Hnext Holder.
+    destruct Ht as [->|[_ [Ht _]]], Ht' as [->|[_ [_ Ht']]]; unfold older in *; lia.
 Qed.
 
-(** * A write against a listed read *)
-
-Definition finished (s : state) (g : readers) (n : Z) : Prop :=
-  n < pc s (reader g) /\ forall d, In d (copies g) -> holds T s (Event Fetched (reader g) n d).
-
-Lemma write_checked c n b : writes T c n b -> exists i r, n = i + r * size T c /\
-  write_listed T C c i b = true /\ lands_in_time T C c i b = true /\
-  spares_reads T C c i b = true /\ precedes_writes T C c i b = true.
+Lemma read_visits_kept c i v : In v (read_visits T (cuts_of C) c i) -> In v (visits T (cuts_of C) c i).
 Proof.
-  intros (Hc & _ & Hb); destruct (in_rounds T c n Hc) as (i & r & -> & Hi & _).
-  rewrite op_of_shift in Hb; exists i, r; split; [reflexivity|].
-  pose proof (fun o => operation_checked _ _ A o c i Hc Hi) as H.
-  destruct (andb_prop _ _ (H Listed)) as [_ [_ Hlisted]%andb_prop].
-  repeat split; revert b Hb; apply forallb_forall;
-    [exact Hlisted | exact (H LandsInTime) | exact (H SparesReads) | exact (H PrecedesWrites)].
+  intros H; unfold visits; destruct writes; [|assumption].
+  apply fold_keeps; [intros; now apply each_cell_keeps | now left].
 Qed.
 
-Section Read.
-Variables (s : state) (b : place) (g : readers) (read : Z * Z) (q : Z).
-Hypotheses (R : reachable T s) (Hg : In g (read_groups (buffer_info C b))) (Hread : In read (reads g)).
-
-Lemma landed_before_read c n : writes T c n b -> label T c n <= snd read + q * round_labels ->
-  fst read + q * size T (reader g) <= pc s (reader g) -> all_landed T s c n b = true.
+Lemma write_placed c n w d byte : active T c = true -> writes (op_of T c n) = Some w ->
+  In d (receivers (op_of T c n)) -> touches (bytes (fst w)) byte ->
+  placed (cell_of byte (cuts_of C (d, buffer (fst w)))) (write_time (label T c n w))
+         (if is_plain w then Replacing else Adding) (completion T c n d).
 Proof.
-  intros W; destruct (write_checked c n b W) as (i & r & -> & _ & H & _).
-  rewrite label_shift by apply active_size, W; intros Hlabel Hbegun.
-  apply (proj1 (forallb_forall _ _) H) in Hg; clear H.
-  destruct (reads g) as [|head others]; [easy|]; apply andb_prop in Hg as [Hsize%active_size H].
-  apply completion_landed, (reachable_follows A s _ _ r R H), holds_begun_in; clear H.
-  set (first := first_expecting T (label T c i) (reader g)).
-  assert (least first others (first head) <= first read).
-  { destruct (least_le first others (first head)), Hread as [<-|]; auto. }
-  assert (Hround : round_reaching T (label T c i) (snd read) <= q - r) by (apply round_reaching_le; lia).
-  apply (Z.mul_le_mono_nonneg_r _ _ (size T (reader g))) in Hround; [|lia].
-  unfold first at 3, first_expecting in H; lia.
+  intros Hc; destruct (in_rounds T c n Hc) as (i & r & -> & Hi & _); rewrite op_of_shift; intros Hw Hd Hbyte.
+  rewrite label_shift, <- completion_shift by now apply active_size.
+  refine (visit_placed c i r {| time := write_time _ |} Hc Hi _); unfold visits; rewrite Hw.
+  apply fold_keeps; [intros; now apply each_cell_keeps | right]; exists d; split; [assumption|].
+  exact (each_cell_adds _ _ byte _ Hbyte).
 Qed.
 
-Lemma read_before_landing c n : writes T c n b -> snd read + q * round_labels < label T c n ->
-  some_landed T s c n b = true -> finished s g (fst read + q * size T (reader g)).
+(** The read that an action does has started, and has not ended. *)
+Lemma read_placed s a c n x byte : reachable T s -> enabled T s a -> reading s a = Some (c, n) ->
+  reads (op_of T c n) = Some x -> touches (bytes (fst x)) byte -> exists e,
+  placed (cell_of byte (cuts_of C (holder (op_of T c n), buffer (fst x)))) (read_time (expected T c n x)) Reading e /\
+  started T s Reading e /\ ~ holds T s e.
 Proof.
-  intros W; destruct (write_checked c n b W) as (i & r & -> & _ & Hactive & H & _).
-  rewrite label_shift by apply active_size, W; intros Hlabel Hsome.
-  apply (fun H => proj1 (forallb_forall _ _) H g Hg) in H, Hactive; cbv beta zeta in H, Hactive.
-  pose proof (fun e r' Hlands Hr => lands_after_sound s c i b e r' r R (proj1 W) Hlands Hr Hsome) as Hafter.
-  assert (Hround : q - r < round_reaching T (label T c i) (snd read))
-    by (apply Z.nle_gt; rewrite round_reaching_le; clear H Hactive Hafter Hsome; lia).
-  unfold finished; destruct (reads g) as [|head others]; [easy|].
-  apply andb_prop in Hactive as [Hsize%active_size _]; destruct (copies g) as [|d0 more].
-  - split; [|easy]; apply (Hafter _ r), holds_passed_in in H; [clear Hafter Hsome | reflexivity].
-    set (last := fun x => first_expecting T (label T c i) (reader g) x - size T (reader g)) in H.
-    assert (Hlast : last read <= greatest last others (last head)).
-    { destruct (greatest_ge last others (last head)), Hread as [<-|]; auto. }
-    fold (last head) in H; unfold last at 1, first_expecting in Hlast; nia.
-  - apply (proj1 (forallb_forall _ _) H) in Hread; clear H; rewrite forallb_forall in Hread.
-    enough (Hall : forall d, In d (d0 :: more) ->
-              holds T s (Event Fetched (reader g) (fst read + q * size T (reader g)) d))
-      by (split; [apply (Hall d0), in_eq | assumption]).
-    intros d H%Hread; apply (Hafter _ (q + 1 - round_reaching T (label T c i) (snd read))) in H;
-      [|clear - Hround; lia].
-    match type of H with holds _ _ ?e => match goal with |- holds _ _ ?e' => replace e' with e end end;
-      [assumption | unfold shift, first_expecting; cbn [stage_of who instance dest]; f_equal; ring].
+  intros R Ha (Hc & [_ Hbegun] & Hleft)%(reading_begun T s a c n R Ha) Hx Hbyte.
+  destruct (in_rounds T c n Hc) as (i & r & -> & Hi & _); rewrite op_of_shift in *.
+  rewrite expected_shift by now apply active_size. destruct injects eqn:Hinjects.
+  - destruct Hleft as (d & Hd%goes_to_in & Hleft); exists (shift T r (Event Fetched c i d)); split.
+    + refine (visit_placed c i r {| time := read_time (expected T c i x) |} Hc Hi _); apply read_visits_kept.
+      unfold read_visits; rewrite Hx, Hinjects; apply fold_keeps; [intros; now apply each_cell_keeps | right].
+      exists d; split; [assumption | exact (each_cell_adds _ _ byte _ Hbyte)].
+    + split; [exact Hbegun|]; intros [_ Hall]; cbn in Hall; lia.
+  - exists (shift T r (passed c i)); split.
+    + refine (visit_placed c i r {| time := read_time (expected T c i x) |} Hc Hi _); apply read_visits_kept.
+      unfold read_visits; rewrite Hx, Hinjects; exact (each_cell_adds _ _ byte _ Hbyte _).
+    + split; [exact Hbegun | rewrite holds_passed_in; lia].
 Qed.
 
-End Read.
-
-(** * The reads and landings that actions do *)
-
-Lemma read_is_listed c n b lag : active T c = true -> read_by (op_of T c n) = Some (b, lag) ->
-  exists g read q, In g (read_groups (buffer_info C b)) /\ In read (reads g) /\
-    reader g = c /\ copies g = targets (op_of T c n) /\ fst read + q * size T c = n /\
-    snd read + q * round_labels = 2 * (step_of T c n - lag).
-Proof.
-  intros Hc; destruct (in_rounds T c n Hc) as (i & q & -> & Hi & _); rewrite op_of_shift; intros Hread.
-  destruct (andb_prop _ _ (operation_checked _ _ A Listed c i Hc Hi)) as [_ [H _]%andb_prop].
-  unfold read_listed in H; rewrite Hread in H.
-  apply existsb_exists in H as (g & Hg & [[?%Z.eqb_eq Hin%existsb_same]%andb_prop ?%same_clients_eq]%andb_prop).
-  eexists g, _, q; split; [assumption|]; split; [exact Hin|]; repeat split; auto.
-  rewrite step_of_shift by now apply active_size. cbn [snd]; ring.
-Qed.
-
-Lemma reading_is_listed s a b t : reachable T s -> enabled T s a -> reading T s a = Some (b, t) ->
-  exists g read q, In g (read_groups (buffer_info C b)) /\ In read (reads g) /\
-    snd read + q * round_labels = 2 * t /\
-    let n := fst read + q * size T (reader g) in n <= pc s (reader g) /\ ~ finished s g n.
-Proof.
-  unfold enabled; intros R; destruct (step T s a) as [s'|] eqn:H; [intros _ | easy].
-  step_cases H; try discriminate; cbn [reading];
-    destruct read_by as [[b' lag]|] eqn:Hread; intros [= -> <-].
-  - destruct (read_is_listed _ _ _ _ Hguard Hread) as (g & read & q & ? & ? & <- & _ & E & ?).
-    exists g, read, q; rewrite E; repeat split; auto; [reflexivity | intros [[]%Z.lt_irrefl _]].
-  - apply andb_prop in Hguard as [[[Hto%goes_to_in Hfetches]%andb_prop _]%andb_prop Hleft%Z.ltb_lt].
-    destruct (progress_bounds T s (Event Fetched ac an ad) R) as [Hnonneg _].
-    unfold progress, loaded in Hnonneg; cbn in Hnonneg; rewrite Hfetches in Hnonneg.
-    destruct (sent_real T s ac an R) as (Hc & _ & ?); [lia|].
-    destruct (read_is_listed _ _ _ _ Hc Hread) as (g & read & q & ? & ? & <- & Hcopies & E & ?).
-    exists g, read, q; rewrite E; repeat split; auto; rewrite <- Hcopies in Hto.
-    intros [_ Hall]; destruct (Hall _ Hto) as [_ Hfull].
-    unfold progress, loaded in Hfull; cbn in Hfull; rewrite Hfetches in Hfull; lia.
-Qed.
-
-Lemma landing_is_pending s a c n b : reachable T s -> enabled T s a -> landing T s a = Some (c, n, b) ->
-  writes T c n b /\ all_landed T s c n b = false /\
-  (is_clear (op_of T c n) = true -> exists t, reading T s a = Some (b, t) /\ 2 * t < label T c n).
-Proof.
-  unfold enabled, writes, all_landed, landed, label; intros R.
-  destruct (step T s a) as [s'|] eqn:H; [intros _ | easy].
-  step_cases H; try discriminate; cbn [landing reading].
-  - pose proof (pc_nonneg T s ac R); clear Hexecute.
-    destruct (op_of T ac (pc s ac)) eqn:Hop; intros [= <- <- <-]; rewrite Hop, Z.ltb_irrefl;
-      repeat split; cbn [written In read_by]; auto; try easy.
-    eexists; split; [reflexivity | lia].
-  - apply andb_prop in Hguard as [[[[Hto%goes_to_in _]%andb_prop Hleft%Z.ltb_lt]%andb_prop _]%andb_prop _].
-    destruct (reachable_stages T s ac an ad R) as (? & ? & _).
-    destruct (sent_real T s ac an R) as (? & ? & _); [lia|].
-    destruct (op_of T ac an) as [? [buffer|] ? ? ? ? ? ?| | | | | | | |] eqn:Hop; intros [= <- <- <-].
-    rewrite Hop; cbn; repeat split; try easy; [now apply (in_map (fun d => (d, buffer))) | lia].
-  - rewrite Hfifo; assert (Hin : In (ac, an) (fifo s ad)) by (rewrite Hfifo; apply in_eq).
-    destruct (in_fifo T _ _ _ _ R Hin) as ((? & ? & _)%(sent_real T _ _ _ R) & ? & ? & ? & ? & Hop).
-    destruct (reachable_stages T s ac an ad R) as (_ & ? & _ & Hcount); apply occurrences_in in Hin.
-    unfold landed in Hcount; rewrite Hop in *; intros [= <- <- <-]; rewrite Hop; cbn in *.
-    repeat split; auto; try easy; clear Hguard; lia.
-Qed.
+Lemma write_started s c n d w : some_landed T s c n d = true ->
+  started T s (if is_plain w then Replacing else Adding) (completion T c n d).
+Proof. intros H%under_way_landed; now destruct is_plain. Qed.
 
 (** * The three violations *)
 
 Theorem no_premature_read s : reachable T s -> ~ violation T s PrematureRead.
 Proof.
-  intros R (a & b & t & c & n & Ha & Hreading & _ & W & Hlabel & Hpending).
-  destruct (reading_is_listed s a b t R Ha Hreading) as (g & read & q & Hg & Hread & E & Hbegun & _).
-  rewrite (landed_before_read s b g read q) in Hpending; auto; congruence.
+  intros R (a & c & n & x & c' & n' & w & Ha & Hreading & Hx & W & _ & Hlabel & Hpending).
+  destruct W as (Hc & _ & Hw & Hd & (Hbuffer & byte & Hread & Hwritten)%overlap_touches).
+  destruct (read_placed s a c n x byte) as (e & Hplaced & Hstarted & _); trivial; rewrite Hbuffer in Hplaced.
+  rewrite completion_landed in Hpending; [discriminate | assumption|].
+  apply (keeps_order s _ _ _ _ _ _ _ R (write_placed c' n' w _ byte Hc Hw Hd Hwritten) Hplaced);
+    [clear - Hlabel; unfold older, read_time, write_time in *; cbn [fst snd]; lia | now destruct is_plain | assumption].
 Qed.
 
 Theorem no_overwrite s : reachable T s -> ~ violation T s Overwrite.
 Proof.
-  intros R (a & b & t & c & n & Ha & Hreading & W & Hlabel & Hsome).
-  destruct (reading_is_listed s a b t R Ha Hreading) as (g & read & q & Hg & Hread & E & _ & Hnot).
-  apply Hnot, (read_before_landing s b g read q R Hg Hread c n); congruence.
-Qed.
-
-Lemma next_expected_attained l groups : next_expected T l groups = l + round_labels \/
-  exists g read, In g groups /\ In read (reads g) /\
-    next_expected T l groups = snd read + round_reaching T l (snd read) * round_labels.
-Proof.
-  unfold next_expected; generalize (l + round_labels).
-  induction groups as [|g groups IH]; cbn [fold_left]; intros bound; [auto|].
-  edestruct IH as [->|(g' & read & ? & ? & ->)]; [|right; exists g', read; auto using in_cons].
-  edestruct @least_attained as [->|(read & ? & ->)]; [auto | right; exists g, read; auto using in_eq].
+  intros R (a & c & n & x & c' & n' & w & Ha & Hreading & Hx & W & Hlabel & Hsome).
+  destruct W as (Hc & _ & Hw & Hd & (Hbuffer & byte & Hread & Hwritten)%overlap_touches).
+  destruct (read_placed s a c n x byte) as (e & Hplaced & _ & []); trivial; rewrite Hbuffer in Hplaced.
+  apply (keeps_order s _ _ _ _ _ _ _ R Hplaced (write_placed c' n' w _ byte Hc Hw Hd Hwritten));
+    [clear - Hlabel; unfold older, read_time, write_time in *; cbn [fst snd]; lia
+    | now destruct is_plain | now apply write_started].
 Qed.
 
 Theorem no_stale_write s : reachable T s -> ~ violation T s StaleWrite.
 Proof.
-  intros R (a & b & c & n & c' & n' & Ha & Hlanding & W' & Hlater & Hsome & Hplain).
-  destruct (landing_is_pending s a c n b R Ha Hlanding) as (W & Hpending%not_true_iff_false & Hclear).
-  destruct (write_checked c n b W) as (i & r & -> & _ & _ & _ & [Hi|H]%orb_prop).
-  { rewrite op_of_shift in Hclear; destruct (Hclear Hi) as (t & ? & ?).
-    apply (no_overwrite s R); exists a, b, t, c', n'; eauto 7 using Z.lt_trans. }
-  destruct (write_checked c' n' b W') as (i' & r' & -> & Hlisted & _); apply Hpending; clear Hpending Hclear.
-  apply existsb_exists in Hlisted as (g & Hg & Hlisted).
-  apply andb_prop in Hlisted
-    as [[[Hlabel%Z.eqb_eq Hsort%eqb_prop]%andb_prop Hslot%below_spec]%andb_prop Hmember%same_eq].
-  apply (proj1 (forallb_forall _ _) H) in Hg; clear H; rewrite !op_of_shift in Hplain.
-  cbv zeta in Hg; rewrite Hlabel, Hsort, Hplain, orb_false_r in Hg; clear Hplain Hsort Hlabel.
-  pose proof (label_shift T c i r (active_size _ _ (proj1 W))) as Hl.
-  pose proof (label_shift T c' i' r' (active_size _ _ (proj1 W'))) as Hl'.
-  set (nearest := round_reaching T (label T c i + 1) (label T c' i')) in *.
-  assert (Hnearest : nearest <= r' - r) by (apply round_reaching_le; clear Hg; lia).
-  apply orb_prop in Hg as [Hbetween%Z.ltb_lt | Hall].
-  - pose proof (period_positive _ _ A).
-    destruct (next_expected_attained (label T c i) (read_groups (buffer_info C b)))
-      as [E|(readers & read & Hreaders & Hread & E)]; rewrite E in Hbetween; clear E.
-    + pose proof (round_reaching_le (label T c i + 1) (label T c' i') (nearest - 1)); lia.
-    + set (q := round_reaching T (label T c i) (snd read)) in *.
-      pose proof (proj1 (round_reaching_le (label T c i) (snd read) q) (Z.le_refl _)).
-      apply (landed_before_read s b readers read (q + r)); auto; [lia|].
-      apply Z.lt_le_incl, (read_before_landing s b readers read (q + r) R Hreaders Hread _ _ W'); [|assumption].
-      apply (Z.mul_le_mono_nonneg_r _ _ round_labels) in Hnearest; lia.
-  - apply (all_below_spec _ _ Hall) in Hslot; clear Hall; rewrite Hmember in Hslot.
-    apply completion_landed, (lands_after_sound s _ _ _ _ r (r' - nearest) R (proj1 W') Hslot);
-      [clear - Hnearest; lia | rewrite <- Hsome; f_equal; ring].
+  intros R (a & c & n & d & w & c' & n' & w' & Ha & Hlanding & Hw & W & Hplain & Hlabel & Hsome).
+  destruct W as (Hc' & _ & Hw' & Hd' & (Hbuffer & byte & Hwritten & Hwritten')%overlap_touches).
+  unfold enabled in Ha; destruct (step T s a) as [s'|] eqn:H; [|easy].
+  destruct (landing_lands T s a s' c n d R H Hlanding) as (Hc & _ & Hd & Hpending & _).
+  pose proof (write_placed c n w d byte Hc Hw Hd Hwritten) as Hplaced; rewrite Hbuffer in Hplaced.
+  rewrite completion_landed in Hpending; [discriminate | assumption|].
+  apply (keeps_order s _ _ _ _ _ _ _ R Hplaced (write_placed c' n' w' d byte Hc' Hw' Hd' Hwritten'));
+    [clear - Hlabel; unfold older, write_time in *; cbn [fst snd]; lia
+    | now destruct (is_plain w), (is_plain w') | now apply write_started].
 Qed.
 
 End Data.

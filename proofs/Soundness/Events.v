@@ -4,8 +4,23 @@ From Tallyproof Require Import Machine.
 From Tallyproof.Checker Require Import Loops Certificate Order.
 From Tallyproof.Soundness Require Import Steps Arithmetic.
 
+Lemma same_event_eq a b : same_event a b = true -> a = b.
+Proof.
+  destruct a as [sa ? ? ?], b as [sb ? ? ?]; unfold same_event; cbn; intros H; split_ands.
+  f_equal; [now destruct sa, sb | now apply Z.eqb_eq ..].
+Qed.
+
+Lemma event_listed_spec all slot e : event_listed all slot e = true -> 0 <= slot < items all /\ item all slot = e.
+Proof. now intros [?%below_spec ?%same_event_eq]%andb_prop. Qed.
+
+Lemma listed_spec all slot k : listed all slot k = true -> 0 <= slot < items all /\ item all slot = k.
+Proof. now intros [?%below_spec ?%same_eq]%andb_prop. Qed.
+
+Lemma needs_local o needs : needs_of o = needs -> needs <> AtOnce -> does o = Local needs.
+Proof. unfold needs_of; destruct does; congruence. Qed.
+
 Section Events.
-Variables (T : table) (C : certificate).
+Variables (T : table) (C : order_hints).
 
 (** How many of the event's packets have reached its stage. *)
 Definition progress (s : state) (e : event) : Z :=
@@ -41,6 +56,25 @@ Proof. unfold begun; rewrite holds_passed_in; lia. Qed.
 
 Lemma shift_shift r q e : shift T r (shift T q e) = shift T (q + r) e.
 Proof. unfold shift; cbn; f_equal; lia. Qed.
+
+Lemma shift_zero e : shift T 0 e = e.
+Proof. destruct e; unfold shift; cbn; f_equal; lia. Qed.
+
+(** An event has one position and one round. *)
+Lemma shift_injective a b q r : 0 <= instance a < size T (who a) -> 0 <= instance b < size T (who b) ->
+  shift T q a = shift T r b -> a = b /\ q = r.
+Proof.
+  destruct a, b; cbn; intros Ha Hb [= -> -> E ->]; assert (q = r) by nia; subst; split; [f_equal|]; lia.
+Qed.
+
+Lemma numbered_round all j q : 0 <= j < items all -> numbered T all (j + q * items all) = shift T q (item all j).
+Proof. intros; unfold numbered; now rewrite div_round, mod_round. Qed.
+
+Lemma numbered_shift all x r : 0 < items all -> shift T r (numbered T all x) = numbered T all (x + r * items all).
+Proof. intros; unfold numbered; rewrite shift_shift, Z_mod_plus_full, Z.div_add by lia; reflexivity. Qed.
+
+Lemma holds_done s e : is_done e = true -> holds s e <-> instance e < pc s (who e).
+Proof. unfold is_done, holds, progress; destruct stage_of; try discriminate; tauto. Qed.
 
 Lemma progress_bounds s e : reachable T s -> 0 <= progress s e <= sent s (who e) (instance e).
 Proof.
@@ -79,42 +113,67 @@ Lemma sent_packets s c n : reachable T s -> 0 < packets_of (op_of T c n) ->
   (0 <= n < pc s c <-> sent s c n = packets_of (op_of T c n)).
 Proof.
   intros R; destruct (reachable_quota T s c n R) as (_ & ? & _ & Hsent & _ & Hdone & _).
-  unfold quota in *; destruct op_of; cbn; lia.
+  unfold quota in *; unfold packets_of; destruct does; lia.
 Qed.
 
-Lemma behind_sound s c n d e r q : reachable T s -> behind T c n d e = true ->
+Lemma right_behind_sound s c n d e r q : reachable T s -> right_behind T c n d e = true ->
   r * size T c <= q * size T c -> 0 < arrived s c (n + q * size T c) d -> holds s (shift T r e).
 Proof.
-  intros R H Hr Harrived; unfold behind in H; split_ands.
+  intros R H Hr Harrived; unfold right_behind in H; split_ands.
   assert (who e = c /\ dest e = d) as [<- <-] by lia.
   destruct (Z.lt_ge_cases (instance (shift T r e)) 0) as [|Hreal]; [now apply holds_negative|].
   apply (holds_lower s (Event Arrived (who e) (instance (shift T r e)) (dest e))); auto; [cbn; lia|].
   pose proof (reachable_lanes T _ _ _ _ R Harrived) as Hlane; rewrite overtakes_false in Hlane.
-  specialize (fun ordered => Hlane ordered (instance (shift T r e))); cbn in Hlane, Hreal.
-  rewrite !op_of_shift in Hlane.
+  specialize (Hlane (instance (shift T r e))); cbn in Hlane, Hreal; rewrite !op_of_shift in Hlane.
   destruct (reachable_stages T s (who e) (n + q * size T (who e)) (dest e) R) as (_ & ? & _).
   destruct (reachable_stages T s (who e) (instance e + r * size T (who e)) (dest e) R) as (_ & ? & _).
   pose proof (sent_real T s (who e) (n + q * size T (who e)) R).
   split; cbn; lia.
 Qed.
 
-Lemma implies_sound s a b : reachable T s -> implies T a b = true -> entails s a b.
+(** A send that has all arrived has had a packet arrive, unless it is of a negative round. *)
+Lemma arrival_shows s c n d e r : reachable T s -> 0 < packets_of (op_of T c n) ->
+  who e = c -> instance e < n -> holds s (shift T r (Event Arrived c n d)) ->
+  (0 < arrived s c (n + r * size T c) d -> holds s (shift T r e)) -> holds s (shift T r e).
 Proof.
-  intros R [Hwho%Z.eqb_eq H]%andb_prop r Ha.
-  assert (Hcases : stage_of b = Done /\ instance b <= instance a \/
-    instance a = instance b /\ dest a = dest b /\ height (stage_of b) <= height (stage_of a) \/
-    2 <= height (stage_of a) /\ 0 < packets_of (op_of T (who a) (instance a)) /\
-    behind T (who a) (instance a) (dest a) b = true)
-    by (destruct (stage_of b); [left; split; [reflexivity|] | right ..]; lia).
-  clear H; destruct Hcases as [[Hdone ?] | [(? & ? & ?) | (? & Hpackets & Hbehind)]].
-  - destruct Ha as [Ha _]; unfold holds, progress; cbn in *; rewrite Hdone, <- Hwho; lia.
-  - apply (holds_lower s (shift T r a)); cbn; auto; congruence.
-  - destruct (Z.lt_ge_cases (instance a + r * size T (who a)) 0).
-    { apply holds_negative; [assumption|]; unfold behind in Hbehind; cbn; rewrite <- Hwho; lia. }
-    apply (behind_sound s _ _ _ _ r r R Hbehind); [lia|].
-    apply (holds_lower s _ (Event Arrived (who a) (instance (shift T r a)) (dest a))) in Ha; auto.
-    rewrite <- (op_of_shift T _ _ r) in Hpackets; pose proof (sent_packets s _ _ R Hpackets).
-    unfold holds in Ha; cbn in Ha; lia.
+  intros R Hpackets <- Hearlier Hall H; destruct (Z.lt_ge_cases (n + r * size T (who e)) 0).
+  { apply holds_negative; [assumption | cbn; lia]. }
+  rewrite <- (op_of_shift T _ _ r) in Hpackets; pose proof (sent_packets s _ _ R Hpackets).
+  apply H; unfold holds in Hall; cbn in Hall; lia.
+Qed.
+
+Lemma behind_earlier c n d e : behind T C c n d e = true -> who e = c /\ instance e < n.
+Proof.
+  intros [_ [H|H]%orb_prop]%andb_prop; unfold right_behind in H; cbn [who instance] in H; split_ands; lia.
+Qed.
+
+Lemma behind_sound s c n d e r q : reachable T s -> behind T C c n d e = true ->
+  r * size T c <= q * size T c -> 0 < arrived s c (n + q * size T c) d -> holds s (shift T r e).
+Proof.
+  intros R [[Hwho%Z.eqb_eq _]%andb_prop [H|[[Hfirst ?%Z.ltb_lt]%andb_prop Hsecond]%andb_prop]%orb_prop]%andb_prop
+    Hr Harrived; [now apply (right_behind_sound s c n d e r q)|].
+  apply (arrival_shows s c (relay C e) d); auto.
+  - unfold right_behind in Hfirst; split_ands; now apply Z.ltb_lt.
+  - now apply (right_behind_sound s c n d _ r q).
+  - now apply (right_behind_sound s c _ d e r r).
+Qed.
+
+Lemma behind_entails s a b : reachable T s -> 2 <= height (stage_of a) ->
+  0 < packets_of (op_of T (who a) (instance a)) -> behind T C (who a) (instance a) (dest a) b = true ->
+  entails s a b.
+Proof.
+  intros R Hstage Hpackets H r Ha; destruct (behind_earlier _ _ _ _ H).
+  apply (arrival_shows s (who a) (instance a) (dest a)); auto.
+  - now apply (holds_lower s (shift T r a)).
+  - now apply (behind_sound s _ _ _ b r r).
+Qed.
+
+Lemma implies_sound s a b : reachable T s -> implies T C a b = true -> entails s a b.
+Proof.
+  intros R [Hwho%Z.eqb_eq H]%andb_prop; destruct (is_done b) eqn:Hdone.
+  - intros r [Ha _]; apply holds_done; [assumption|]; cbn in *; rewrite <- Hwho; lia.
+  - apply orb_prop in H as [H|[[?%Z.leb_le ?%Z.ltb_lt]%andb_prop ?]%andb_prop]; [|now apply behind_entails].
+    intros r; apply holds_lower; cbn; rewrite ?Hwho; auto; lia.
 Qed.
 
 Lemma walk_sound s limit b p : reachable T s -> facts_hold s limit ->
@@ -131,5 +190,34 @@ Definition orderly (s : state) : Prop := reachable T s /\ facts_hold s (items (f
 
 Lemma follows_sound s a b : orderly s -> follows T C a b = true -> entails s a b.
 Proof. intros [R F] [H|H]%orb_prop; eauto using implies_sound, walk_sound. Qed.
+
+Lemma completion_shift c n d r : shift T r (completion T c n d) = completion T c (n + r * size T c) d.
+Proof. unfold completion; rewrite op_of_shift; now destruct does. Qed.
+
+Lemma completion_landed s c n d : reachable T s -> holds s (completion T c n d) -> all_landed T s c n d = true.
+Proof.
+  intros R; pose proof (landed_sent T s c n d R) as Hbounds; pose proof (sent_injects T s c n R) as Hlocal.
+  unfold holds, all_landed, completion, progress; revert Hbounds Hlocal; unfold landed, is_post, injects.
+  destruct does eqn:E; cbn; unfold landed, is_post; rewrite ?E; lia.
+Qed.
+
+(** Some of the write or store whose completion is [w] has landed. *)
+Definition under_way (s : state) (w : event) : Prop :=
+  if is_done w then instance w < pc s (who w) else 0 < landed T s (who w) (instance w) (dest w).
+
+Lemma under_way_landed s c n d : under_way s (completion T c n d) <-> some_landed T s c n d = true.
+Proof. unfold under_way, some_landed, completion, injects; destruct does; cbn; lia. Qed.
+
+(** For a write or a store that is sure to happen, being complete is being under way. *)
+Lemma lands_after_entails s w e : orderly s ->
+  is_done w || (2 <=? height (stage_of w)) && (0 <? packets_of (op_of T (who w) (instance w))) = true ->
+  lands_after T C w e = true -> entails s w e.
+Proof.
+  intros O; unfold lands_after; destruct (is_done w); [intros _; now apply follows_sound|].
+  intros [Hstage%Z.leb_le Hpackets%Z.ltb_lt]%andb_prop [[H|H]%orb_prop|H]%orb_prop.
+  - apply behind_entails; auto; apply O.
+  - unfold posted_after_polls, is_post, packets_of in *; split_ands; now destruct does.
+  - intros r [Hdone _]; apply (follows_sound s _ _ O H), holds_begun_in, Z.lt_le_incl, Hdone.
+Qed.
 
 End Events.

@@ -1,7 +1,7 @@
 (** Where the checker says that messages fit they do, and so a jam can always be cleared. *)
 
 From Tallyproof Require Import Machine.
-From Tallyproof.Checker Require Import Loops Certificate Order Progress Check.
+From Tallyproof.Checker Require Import Loops Staircase Certificate Order Progress.
 From Tallyproof.Soundness Require Import Steps Arithmetic Events Accepted Invariant.
 
 Lemma sum_term n f i : (forall j, 0 <= f j) -> 0 <= i < n -> f i <= sum_below n f.
@@ -56,38 +56,58 @@ Qed.
 
 Lemma post_checked c n d : active T c = true ->
   is_post (op_of T c n) = true -> goes_to (op_of T c n) d = true ->
-  exists i r j, n = i + r * size T c /\ 0 <= max_of (op_of T c n) /\ 0 < depth T d /\
-    0 <= j < items (posts C d) /\ item (posts C d) j = (c, i) /\ op_of T c n = program T c i /\
+  exists i r j, n = i + r * size T c /\ 0 < depth T d /\
+    0 <= j < items (posts C d) /\ item (posts C d) j = (c, i) /\
     (pressure T = Network -> active T d = true /\ polls (op_of T d (last_poll C d 0)) = true) /\
     forall w, window_of C c i = Some w ->
       follows T C (begun c i) (passed d (opens w)) = true /\
       follows T C (passed d (closes w)) (Event Popped c i d) = true.
 Proof.
   intros Hc; destruct (in_rounds T c n Hc) as (i & r & -> & Hi & _ & ->).
-  pose proof (operation_checked _ _ A PostBounded c i Hc Hi) as H.
-  pose proof (operation_checked _ _ A FifosClear c i Hc Hi) as Hclear.
-  cbn [meets] in H, Hclear; unfold post_listed, fifos_clear in *.
+  pose proof (posts_checked _ _ A c i Hc Hi) as H; pose proof (fifos_checked _ _ A c i Hc Hi) as Hclear.
   intros Hpost Hto%goes_to_in; exists i, r, (post_slot C c i).
-  destruct (program T c i); try discriminate; destruct Hto as [->|[]].
-  apply andb_prop in H
-    as [[[[?%Z.leb_le ?%Z.ltb_lt]%andb_prop ?%below_spec]%andb_prop ?%same_eq]%andb_prop Hwindow].
-  do 6 (split; [trivial|]); split.
-  - intros E; rewrite E in Hclear; now apply andb_prop in Hclear as [_ ?%andb_prop].
+  unfold post_listed, fifos_clear in *; rewrite Hpost in *; cbn [negb orb implb] in *.
+  destruct (andb_prop _ _ (proj1 (forallb_forall _ _) H d Hto)) as [[?%Z.ltb_lt [? ?]%listed_spec]%andb_prop Hwindow].
+  do 4 (split; [trivial|]); split.
+  - intros E; rewrite E in Hclear; apply andb_prop in Hclear as [_ Hclear].
+    exact (andb_prop _ _ (proj1 (forallb_forall _ _) Hclear d Hto)).
   - intros w E; rewrite E in Hwindow; now apply andb_prop.
 Qed.
 
-Lemma messages_fit_sound s d n r l : reachable T s -> active T d = true ->
-  messages_fit T C d n = true -> pc s d = n + r * size T d -> unpopped s d l ->
+(** The most messages of one post that are outstanding while its destination [d] is at [n]. *)
+Definition unpopped_at (d : client) (n : Z) (post : client * Z) : Z :=
+  let (c, i) := post in
+  match window_of C c i with
+  | Some w => Z.max 0 (max_of (op_of T c i)) *
+              Z.max 0 (strides (n - opens w) (size T d) - strides (n - closes w) (size T d))
+  | None => Z.max 0 (depth T d + 1)
+  end.
+
+Lemma outstanding_sum d n : 0 <= n < size T d -> height_at (size T d) n (outstanding T C d) =
+  sum_below (items (posts C d)) (fun j => unpopped_at d n (item (posts C d) j)).
+Proof.
+  clear A; intros Hn; apply stairs_added; intros stairs j; unfold burden, unpopped_at.
+  destruct (item _ j) as [c i]; cbn [fst snd].
+  destruct (window_of C c i) as [w|]; rewrite !stair_added by assumption; cbn [opens closes].
+  - assert (Hsize : 0 < size T d) by lia.
+    pose proof (strides_bounds (n - opens w) _ Hsize); pose proof (strides_bounds (n - closes w) _ Hsize).
+    destruct (Z.min_spec (opens w) (closes w)) as [[? ->]|[? ->]];
+      [rewrite (Z.max_r 0 (_ - _)) by nia | rewrite (Z.max_l 0 (_ - _)) by nia]; ring.
+  - pose proof (strides_bounds (n - 0) (size T d)); rewrite (strides_eq (n - size T d) _ (strides (n - 0) (size T d) - 1)); lia.
+Qed.
+
+Lemma messages_fit s d n r l : reachable T s -> 0 <= n < size T d ->
+  height_at (size T d) n (outstanding T C d) <= depth T d -> pc s d = n + r * size T d -> unpopped s d l ->
   Z.of_nat (length l) <= depth T d.
 Proof.
-  intros R Hsize%active_size Hfit%Z.leb_le Hpc Hl.
+  intros R Hn Hfit Hpc Hl; rewrite outstanding_sum in Hfit by assumption; assert (Hsize : 0 < size T d) by lia.
   set (rounds (edge : window -> Z) j :=
     let (c, i) := item (posts C d) j in
     match window_of C c i with Some w => strides (n - edge w) (size T d) + r | None => 0 end).
   set (key j q := let (c, i) := item (posts C d) j in (c, i + (rounds closes j + q) * size T c)).
   etransitivity; [|exact Hfit].
   rewrite (length_covered (items (posts C d)) (fun j => rounds opens j - rounds closes j) key).
-  - apply sum_le; intros j _; unfold key, rounds, outstanding; destruct (item _ j) as [c i].
+  - apply sum_le; intros j _; unfold key, rounds, unpopped_at; destruct (item _ j) as [c i].
     destruct (window_of C c i) as [w|]; [|rewrite sum_empty; lia].
     rewrite (sum_le _ _ (fun _ => Z.max 0 (max_of (op_of T c i)))), sum_const.
     { rewrite Z.mul_comm; apply Z.eq_le_incl; do 2 f_equal; ring. }
@@ -95,12 +115,12 @@ Proof.
     replace (op_of T c i) with (op_of T c m) by apply op_of_shift.
     destruct (reachable_quota T s c m R) as (_ & _ & _ & Hsent & _ & _ & Hmax).
     destruct (reachable_stages T s c m d R) as ([? _] & _); unfold quota in Hsent; clear Hfit Hpc.
-    destruct (op_of T c m); try apply Z.le_max_l; cbn [max_of]; destruct (_ && _); lia.
+    unfold is_post, max_of; destruct does; try apply Z.le_max_l; destruct (_ && _); lia.
   - intros [c m] Hin%occurrences_in; specialize (Hl c m).
     destruct (_ && _) eqn:Hpost; [apply andb_prop in Hpost as [Hpost Hto] | lia].
     destruct (reachable_stages T s c m d R) as ([? _] & _).
     destruct (sent_real T s c m R) as (Hc & _ & Hbegun); [lia|].
-    destruct (post_checked c m d Hc Hpost Hto) as (i & q & j & -> & _ & _ & Hj & Hitem & _ & _ & Hwindow).
+    destruct (post_checked c m d Hc Hpost Hto) as (i & q & j & -> & _ & Hj & Hitem & _ & Hwindow).
     exists j, (q - rounds closes j); split; [assumption|].
     split; [|unfold key; rewrite Hitem; f_equal; ring].
     unfold rounds; rewrite Hitem; destruct (window_of C c i) as [w|] eqn:Hw.
@@ -112,8 +132,8 @@ Proof.
       pose proof (strides_le (n - opens w) _ (q - r) Hsize).
       pose proof (strides_le (n - closes w) _ (q - r) Hsize); clear Hcloses Hc Hpost Hto; lia.
     + rewrite <- (sum_term _ _ j) in Hfit; [| |assumption].
-      * rewrite Hitem in Hfit; unfold outstanding in Hfit; rewrite Hw in Hfit; lia.
-      * intros j'; unfold outstanding; destruct (item _ j') as [c' i'], (window_of C c' i');
+      * rewrite Hitem in Hfit; unfold unpopped_at in Hfit; rewrite Hw in Hfit; lia.
+      * intros j'; unfold unpopped_at; destruct (item _ j') as [c' i'], (window_of C c' i');
           [apply Z.mul_nonneg_nonneg|]; apply Z.le_max_l.
 Qed.
 
@@ -125,22 +145,19 @@ Proof.
   intros Hd s; remember (fifo s d) as l eqn:E; revert s E.
   induction l as [|[c n] l IH]; intros s E Hpolls.
   { exists s; unfold queued at 1; rewrite <- E; auto using leads_here, Z.le_refl. }
-  destruct (step T s (Pop d)) as [s1|] eqn:H; pose proof H as H1; cbn in H1;
+  destruct (step T s (Pop d)) as [s1|] eqn:H; pose proof H as H1; cbn [step] in H1;
     rewrite <- E, Hd, Hpolls in H1; [injection H1 as H1 | discriminate].
   destruct (IH s1) as (s' & L & Hpc & Hempty & Hless); subst s1; [cbn; now updates | assumption|].
   exists s'; repeat split; eauto using leads_trans, leads_step.
   intros d'; rewrite Hless; unfold queued; cbn; updates; [rewrite <- E; cbn [length]|]; lia.
 Qed.
 
-Lemma execute_local s c : active T c = true -> can_block (op_of T c (pc s c)) = false ->
-  (op_of T c (pc s c) = Drain -> queued s c = 0) ->
-  exists s', leads_to T s s' /\ pc s' c = pc s c + 1 /\ fifo s' = fifo s.
+Lemma execute_local s c needs : active T c = true -> does (op_of T c (pc s c)) = Local needs ->
+  ready T s c needs = true -> exists s', leads_to T s s' /\ pc s' c = pc s c + 1 /\ fifo s' = fifo s.
 Proof.
-  intros Hc Hlocal Hdrain.
-  assert (H : exists u, execute s c (op_of T c (pc s c)) = Some u).
-  { destruct op_of; try discriminate; cbn; rewrite ?Hdrain; cbn; eauto. }
-  destruct H as [u H]; eexists; split; [apply (leads_step T s (Execute c)); cbn; now rewrite H, Hc|].
-  cbn; now updates.
+  intros Hc Hlocal Hready; eexists; split.
+  - apply (leads_step T s (Execute c)); cbn [step]; now rewrite Hlocal, Hc, Hready.
+  - cbn; now updates.
 Qed.
 
 (** The owner of a jammed FIFO is at no operation that blocks without polling, so it gets to pop. *)
@@ -152,13 +169,15 @@ Proof.
   intros Hnetwork Hd; induction ahead as [|ahead IH]; intros s R Hjam Hahead.
   { rewrite Z.add_0_r in Hahead; eauto using leads_here. }
   destruct (polls (op_of T d (pc s d))) eqn:Hpolls; [eauto using leads_here|].
-  destruct (execute_local s d Hd) as (s1 & L & Hpc & Hfifo).
-  - destruct (in_rounds T d (pc s d) Hd) as (i & r & E & Hi & _ & Hop).
-    pose proof (operation_checked _ _ A FifosClear d i Hd Hi) as H; cbn [meets] in H.
+  assert (Hfree : blocks (op_of T d (pc s d)) = false).
+  { destruct (in_rounds T d (pc s d) Hd) as (i & r & E & Hi & _ & Hop).
+    pose proof (fifos_checked _ _ A d i Hd Hi) as H.
     unfold fifos_clear in H; rewrite Hnetwork, <- Hop, Hpolls in H; apply andb_prop in H as [H _].
-    destruct can_block; [|reflexivity]; apply Z.lt_nge in Hjam; elim Hjam.
-    exact (messages_fit_sound s d i r _ R Hd H E (fifo_unpopped s d R)).
-  - intros E; now rewrite E in Hpolls.
+    destruct blocks; [|reflexivity]; apply Z.lt_nge in Hjam; elim Hjam; apply Z.leb_le in H.
+    exact (messages_fit s d i r _ R Hi H E (fifo_unpopped s d R)). }
+  unfold blocks in Hfree; destruct does as [| |needs] eqn:Hlocal; try discriminate.
+  destruct (execute_local s d needs Hd Hlocal) as (s1 & L & Hpc & Hfifo).
+  - now destruct needs.
   - destruct (IH s1) as (s' & ? & ? & ?).
     + exact (leads_trans T _ _ _ R L).
     + unfold queued; now rewrite Hfifo.
@@ -173,9 +192,9 @@ Proof.
   destruct (Z.le_gt_cases (queued s d) (depth T d)) as [|Hjam]; [eauto using leads_here, Z.le_refl|].
   assert (Hin : exists c n, In (c, n) (fifo s d)).
   { unfold queued in Hjam; destruct (fifo s d) as [|[c n] ?]; [cbn in Hjam; lia | eauto using in_eq]. }
-  destruct Hin as (c & n & ([Hc _]%(sent_real T _ _ _ R) & ? & ? & ? & ? & Hop)%(in_fifo T _ _ _ _ R)).
-  destruct (post_checked c n d Hc) as (i & r & j & _ & _ & _ & _ & _ & _ & Howner & _);
-    [now rewrite Hop | rewrite Hop; apply goes_to_in, in_eq|].
+  destruct Hin as (c & n & (Hpost & Hto & ?)%(in_fifo T _ _ _ _ R)).
+  destruct (sent_real T s c n R) as [Hc _]; [lia|].
+  destruct (post_checked c n d Hc Hpost Hto) as (i & r & j & _ & _ & _ & _ & Howner & _).
   destruct (Howner Hnetwork) as [Hd Hpolls].
   destruct (recurs T d (last_poll C d 0) (pc s d) Hd) as [ahead E]; rewrite <- E in Hpolls.
   destruct (reach_poll d ahead Hnetwork Hd s R Hjam Hpolls) as (s1 & L1 & Hfifo & Hpolling).

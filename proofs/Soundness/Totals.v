@@ -2,14 +2,14 @@
 
 From Tallyproof Require Import Machine.
 From Tallyproof.Checker Require Import Loops Certificate Order Counters.
-From Tallyproof.Soundness Require Import Steps Arithmetic Events Accepted.
+From Tallyproof.Soundness Require Import Steps Arithmetic Events Accepted Tallies.
 
 (** The event that an action brings one packet nearer. *)
 Definition moved (a : action) : option event :=
   match a with
   | Fetch c n d => Some (Event Fetched c n d)
   | Arrive c n d => Some (Event Arrived c n d)
-  | _ => None
+  | Execute _ | Choose _ _ | Inject _ | Pop _ => None
   end.
 
 Section Increment.
@@ -36,8 +36,7 @@ Lemma progress_unmoved s a s' e k : step T s a = Some s' -> counter_of T e = Som
   moved a <> Some e -> progress T s' e = progress T s e.
 Proof.
   destruct e as [[] c n d]; unfold counter_of, progress, loaded; cbn; try discriminate; intros H Hk.
-  - replace (fetches (op_of T c n)) with true by now destruct op_of as [? ? ? ? ? ? []| | | | | | | |].
-    step_cases H; cbn; try reflexivity; now updates.
+  - destruct fetches; [|discriminate]; step_cases H; cbn; try reflexivity; now updates.
   - step_cases H; cbn; try reflexivity; now updates.
 Qed.
 
@@ -127,14 +126,16 @@ Section Totals.
 Context {T : table} {C : certificate} (A : accepted T C).
 
 Definition total (s : state) (k : place) : Z :=
-  total_if T k (counter_info C k) (fun _ e => delivered T s e).
+  let all := increments (counter_info C k) in
+  start T k + sum_below (items all) (fun j => delivered T s (item all j)).
 
 (** Whatever raises a counter is one of its listed increments, in some round. *)
-Lemma raiser_listed s a s' k : reachable T s -> step T s a = Some s' -> raised T a = Some k ->
+Lemma raiser_listed s a s' k : counter_listed C k = true ->
+  reachable T s -> step T s a = Some s' -> raised T a = Some k ->
   let all := increments (counter_info C k) in
   exists j r, 0 <= j < items all /\ 0 <= r /\ moved a = Some (shift T r (item all j)).
 Proof.
-  unfold raised; intros R H Hk; destruct (moved a) as [e|] eqn:Hmoved; [|discriminate].
+  unfold raised; intros Hawaited R H Hk; destruct (moved a) as [e|] eqn:Hmoved; [|discriminate].
   destruct (progress_moved T _ _ _ _ H Hmoved) as [Hmore Hto%goes_to_in].
   pose proof (leads_on T _ _ _ _ R H) as R'.
   destruct (sent_real T s' (who e) (instance e) R') as [Hc [Hn _]].
@@ -144,14 +145,10 @@ Proof.
   change (Event stage c (i + r * size T c) d) with (shift T r (Event stage c i d)) in *.
   rewrite counter_of_shift in Hk.
   assert (Hlisted : increment_listed T C (Event stage c i d) = true).
-  { pose proof (counts_are_listed A c i Hc Hi) as L; unfold counts_listed in L.
-    unfold counter_of in Hk; cbn in Hk; rewrite op_of_first in Hk by assumption.
-    destruct (program T c i); try (destruct stage; discriminate).
-    apply andb_prop in L as [_ L]; rewrite forallb_forall in L.
+  { destruct (andb_prop _ _ (counts_checked _ _ A c i Hc Hi)) as [_ L]; rewrite forallb_forall in L.
     apply L, andb_prop in Hto as [? ?]; now destruct stage. }
-  unfold increment_listed in Hlisted; rewrite Hk in Hlisted.
-  apply andb_prop in Hlisted as [Hslot%below_spec E%same_event_eq].
-  eexists _, r; split; [exact Hslot|]; rewrite E; auto.
+  unfold increment_listed in Hlisted; rewrite Hk, Hawaited in Hlisted.
+  apply event_listed_spec in Hlisted as [Hslot E]; eexists _, r; split; [exact Hslot|]; rewrite E; auto.
 Qed.
 
 Variable k : place.
@@ -161,17 +158,15 @@ Notation h := (counter_info C k).
 Lemma total_step s a s' : reachable T s -> step T s a = Some s' ->
   total s' k = total s k + (if is_counter (raised T a) k then 1 else 0).
 Proof.
-  intros R H; unfold total, total_if; destruct (is_counter (raised T a) k) eqn:Hk.
-  - apply is_counter_eq in Hk; destruct (raiser_listed _ _ _ _ R H Hk) as (j & r & Hj & Hr & Hmoved).
-    destruct (increment_facts A k listed j Hj) as [Hreal Hslot].
+  intros R H; unfold total; destruct (is_counter (raised T a) k) eqn:Hk.
+  - apply is_counter_eq in Hk; destruct (raiser_listed _ _ _ _ listed R H Hk) as (j & r & Hj & Hr & Hmoved).
+    destruct (increment_facts A k listed j Hj) as (Hreal & Hslot & _).
     rewrite (sum_change _ (fun j => delivered T s (item (increments h) j)) _ j); [| |assumption].
     + rewrite (delivered_moved T Hreal _ _ _ r R H Hr Hmoved); lia.
-    + intros j' Hj' Hne; destruct (increment_facts A k listed j' Hj') as [Hreal' Hslot'].
+    + intros j' Hj' Hne; destruct (increment_facts A k listed j' Hj') as (Hreal' & Hslot' & _).
       apply (delivered_unmoved T Hreal' _ _ _ R H); intros q; rewrite Hmoved.
       intros E; apply Hne; rewrite <- Hslot, <- Hslot'; f_equal.
-      apply increment_position in Hreal, Hreal'; clear - E Hreal Hreal'.
-      destruct (item _ j), (item _ j'); cbn in *; injection E as -> -> E ->.
-      f_equal; assert (r = q) by nia; subst; lia.
+      apply (shift_injective T _ _ q r); [apply Hreal' | apply Hreal | congruence].
   - rewrite Z.add_0_r; f_equal; apply sum_ext; intros j Hj.
     destruct (increment_facts A k listed j Hj) as [Hreal _].
     apply (delivered_unmoved T Hreal _ _ _ R H); intros r Hmoved.
@@ -181,22 +176,71 @@ Qed.
 
 Lemma total_initial : total (initial T) k = start T k.
 Proof.
-  clear A listed; unfold total, total_if; rewrite (sum_ext _ _ (fun _ => 0)), sum_const; [lia|].
+  clear A listed; unfold total; rewrite (sum_ext _ _ (fun _ => 0)), sum_const; [lia|].
   intros j _; unfold delivered; rewrite (sum_ext _ _ (fun _ => 0)), sum_const; [lia|]; intros r _.
   apply Z.le_antisymm; apply (progress_bounds T (initial T)), leads_here.
 Qed.
 
-Lemma total_at_most s amount r :
-  (forall j, 0 <= j < items (increments h) -> let e := item (increments h) j in
-             delivered T s e <= amount j e + r * weight T e) ->
-  total s k <= total_if T k h amount + r * rate h.
-Proof. intros H; rewrite <- (total_if_rounds A k listed); now apply Z.add_le_mono_l, sum_le. Qed.
+Notation N := (items (increments h)).
 
-Lemma total_at_least s amount r :
-  (forall j, 0 <= j < items (increments h) -> let e := item (increments h) j in
-             amount j e + r * weight T e <= delivered T s e) ->
-  total_if T k h amount + r * rate h <= total s k.
-Proof. intros H; rewrite <- (total_if_rounds A k listed); now apply Z.add_le_mono_l, sum_le. Qed.
+Lemma total_at_most s amount r :
+  (forall j, 0 <= j < N -> let e := item (increments h) j in delivered T s e <= amount j + r * weight T e) ->
+  total s k <= start T k + sum_below N amount + r * rate h.
+Proof.
+  intros H; rewrite <- (weights_sum A k listed), <- Z.add_assoc, <- sum_linear.
+  now apply Z.add_le_mono_l, sum_le.
+Qed.
+
+(** * Cuts in the sequence of increments *)
+
+(** How many rounds of the increment [j] come before the cut. *)
+Definition rounds_before (cut j : Z) : Z := cut / N + (if j <? cut mod N then 1 else 0).
+
+Lemma rounds_before_spec cut j q : 0 <= j < N -> q < rounds_before cut j <-> j + q * N < cut.
+Proof.
+  intros Hj; unfold rounds_before; destruct (split_round cut N) as (i & r & -> & Hi); [lia|].
+  rewrite div_round, mod_round by assumption; destruct (Z.ltb_spec j i); nia.
+Qed.
+
+Lemma rounds_before_nonneg cut j : 0 <= cut -> 0 <= j < N -> 0 <= rounds_before cut j.
+Proof. intros Hcut Hj; pose proof (rounds_before_spec cut j (-1) Hj); lia. Qed.
+
+Lemma counted_sum cut :
+  counted T k h cut = start T k + sum_below N (fun j => weight T (item (increments h) j) * rounds_before cut j).
+Proof.
+  pose proof (Z.mod_pos_bound cut N (increments_exist A k listed)); unfold counted, carried; f_equal.
+  rewrite <- (earlier_counts_sum A k listed), <- (sum_prefix N), <- (weights_sum A k listed), <- sum_linear by lia.
+  apply sum_ext; intros j _; unfold rounds_before; destruct (j <? _); lia.
+Qed.
+
+(** If nothing after a cut has counted, the total reaches the cut only with all that is before it. *)
+Lemma squeezed s cut x : reachable T s -> 0 <= cut ->
+  (forall y, cut <= y -> progress T s (numbered T (increments h) y) = 0) ->
+  counted T k h cut <= total s k -> x < cut -> holds T s (numbered T (increments h) x).
+Proof.
+  intros R Hcut Hquiet Htotal; destruct (split_round x N (increments_exist A k listed)) as (j & q & -> & Hj).
+  rewrite <- rounds_before_spec, numbered_round by assumption; intros Hq.
+  destruct (Z.lt_ge_cases q 0).
+  { destruct (increment_facts A k listed j Hj) as [?%increment_position _].
+    apply holds_negative; [assumption|]; cbn; nia. }
+  destruct (holds_dec T s (shift T q (item (increments h) j))) as [|Hnot]; [assumption | exfalso].
+  assert (Hmost : forall j, 0 <= j < N -> @quiet_from T (item (increments h) j) s (rounds_before cut j)).
+  { intros i Hi r Hr; rewrite <- numbered_round by assumption; apply Hquiet.
+    pose proof (rounds_before_spec cut i r Hi); lia. }
+  pose proof (fun j Hj => delivered_at_most T (proj1 (increment_facts A k listed j Hj)) s _ R
+    (rounds_before_nonneg cut j Hcut Hj) (Hmost j Hj)) as Hbound.
+  apply (Hbound j Hj) in Hnot; [|lia]; rewrite counted_sum in Htotal; unfold total in Htotal.
+  pose proof (sum_gap N _ _ j (fun j Hj => proj1 (Hbound j Hj)) Hj) as Hgap; cbv beta in Hgap; lia.
+Qed.
+
+Lemma total_reaches s cut : reachable T s -> 0 <= cut ->
+  (forall x, 0 <= x < cut -> holds T s (numbered T (increments h) x)) -> counted T k h cut <= total s k.
+Proof.
+  intros R Hcut H; rewrite counted_sum; apply Z.add_le_mono_l, sum_le; intros j Hj.
+  apply (delivered_at_least T (proj1 (increment_facts A k listed j Hj))); auto using rounds_before_nonneg.
+  intros q [? Hq]; rewrite <- numbered_round by assumption; apply H.
+  apply rounds_before_spec in Hq; [nia | assumption].
+Qed.
 
 End Totals.
 

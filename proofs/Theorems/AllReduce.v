@@ -30,7 +30,7 @@ Qed.
 Inductive role (c : client) : Z -> op -> Prop :=
 | put q : staged c q -> role c (3 * q) (Put (peers q c) q 1)
 | wait q : staged c q -> role c (3 * q + 1) (Wait (c, q) (extent shape (q mod D)) false)
-| read q : staged c q -> role c (3 * q + 2) (Read (c, q) 0).
+| read q : staged c q -> role c (3 * q + 2) (Read c (whole q) 0).
 
 Lemma has_role c i o : has T c i o -> role c i o.
 Proof.
@@ -58,7 +58,7 @@ Qed.
 Lemma awaits_peer q a c : staged c q -> In a (peers q c) -> awaits T c (3 * q + 1) a (3 * q).
 Proof.
   intros Hc Ha. destruct (peer_staged q a c Hc Ha).
-  econstructor; [now apply role_has, wait | now apply role_has, put | cbn; auto].
+  econstructor; [now apply role_has, wait | now apply role_has, put | apply feeds_send; cbn; auto].
 Qed.
 
 (** Before a node writes to a peer's buffer again, it has heard from it in another bank. *)
@@ -76,7 +76,7 @@ Qed.
 Lemma stage_fed q c : staged c q -> fed_by T (c, q) (peers q c) (3 * q) (fun _ => 1).
 Proof.
   intros Hc. split; [apply ring_distinct, shape_positive | |].
-  - intros a [? ?]%(peer_staged q a c Hc). eexists. split; [now apply role_has, put | cbn; auto].
+  - intros a [? ?]%(peer_staged q a c Hc). eexists. split; [now apply role_has, put | apply feeds_send; cbn; auto].
   - intros. roles has_role. split; [now apply peer_staged | easy].
 Qed.
 
@@ -90,7 +90,7 @@ Lemma all_reduce_counted : counted T.
 Proof.
   split; try easy.
   - apply well_formed_by; [easy|]. intros. now roles has_role.
-  - intros. now roles has_role.
+  - intros. roles has_role; constructor.
   - intros. roles has_role. split; [apply extent_fits|]. do 3 eexists.
     split; [now apply stage_fed|].
     unfold peers. rewrite (sum_const _ _ 1), (ring_length _ shape_positive) by easy. lia.
@@ -101,13 +101,13 @@ Qed.
 Lemma all_reduce_buffered : buffered T.
 Proof.
   split; [cbn; lia | |]; intros.
-  - roles has_role. do 3 eexists. split; [|instantiate (1 := Read _ 0); reflexivity].
+  - roles has_role. do 3 eexists. split; [|instantiate (1 := Read _ (whole _) 0); reflexivity].
     apply role_has, read. eapply peer_staged; eassumption.
   - unfold in_turn. roles has_role. split; [|split].
     + cbn [T all_reduce step_at]. now rewrite (proj1 (third _ 2 ltac:(lia))), Z.mul_comm, Z.div_mul.
     + apply peer_gated; easy || lia.
     + intros s Hs. eapply (awaited_landed T all_reduce_counted);
-        [easy | apply role_has, wait; eassumption | now apply role_has, put | cbn; auto | lia].
+        [easy | apply role_has, wait; eassumption | now apply role_has, put | apply feeds_send; cbn; auto | lia].
 Qed.
 
 Lemma all_reduce_polls : polls_everywhere T.

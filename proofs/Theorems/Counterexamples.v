@@ -30,18 +30,20 @@ Definition after (T : table) (trace : list action) : state :=
 Lemma after_reachable T trace : reachable T (after T trace).
 Proof. eapply computes_reachable, run_computes, computes_start. Qed.
 
-(** Runs the trace; then [reader] would read [buffer] for step 0, and instance [c n] is to blame. *)
-Ltac bad_read trace reader buffer c n :=
-  lazymatch goal with |- can_commit ?T _ => exists (after T trace) end;
-  split; [apply after_reachable|]; exists (Execute reader), buffer, 0, c, n;
-  unfold writes; repeat split; vm_compute; auto; discriminate.
+(** Runs the trace; then [reader] would read, and instance [c n] is to blame. *)
+Ltac bad_read trace reader c n :=
+  lazymatch goal with |- can_commit ?T _ =>
+    exists (after T trace); split; [apply after_reachable|];
+    eexists (Execute reader), reader, (pc (after T trace) reader), _, c, n, _
+  end;
+  unfold writes_over; repeat split; vm_compute; auto; discriminate.
 
 (** Two senders send two packets each, and the receiver waits for three. *)
 Lemma count_too_low : can_commit (gather 2 (fun _ => 2) 3 255) PrematureRead.
 Proof.
   bad_read [Inject 0; Inject 0; Inject 1; Inject 1;
             Arrive 0 0 2; Arrive 0 0 2; Arrive 1 0 2; Execute 2]
-    2 (2, data) 1 0.
+    2 1 0.
 Qed.
 
 (** Force unit 3 returns forces to home 0, whose next positions land before it reads the last. *)
@@ -49,7 +51,7 @@ Lemma forces_before_reading : can_commit (forces 2 others (fun _ => 1) false 255
 Proof.
   bad_read [Inject 0; Arrive 0 0 3; Execute 3; Execute 3; Inject 3; Execute 3; Arrive 3 2 0;
             Execute 0; Execute 0; Execute 0; Inject 0; Arrive 0 4 3]
-    3 (3, 0) 0 4.
+    3 0 4.
 Qed.
 
 (** Node 0's flag overtakes its message, so node 1 drains an empty FIFO and reads. *)
@@ -58,7 +60,7 @@ Proof.
   destruct kind;
     bad_read [Execute 0; Choose 0 1; Inject 0; Inject 0; Arrive 0 2 1;
               Choose 1 0; Execute 1; Inject 1; Execute 1; Execute 1]
-      1 (1, data) 0 1.
+      1 0 1.
 Qed.
 
 (** Node 0's second message jams the network while both nodes want to send their flags. *)
@@ -70,7 +72,7 @@ Let s := after T [Execute 0; Choose 0 2; Inject 0; Inject 0; Choose 1 0; Execute
 Lemma jam_formed : well_formed T.
 Proof.
   apply well_formed_by; [easy|]. intros c i o (_ & Hi & <-). cbn [T migration program].
-  unfold migrate. split_ifs. unfold active. cbn. lia.
+  unfold migrate. split_ifs; unfold active; cbn; intuition lia.
 Qed.
 
 Lemma jam_is_final a : step T s a = None.
@@ -106,7 +108,7 @@ Definition lapping : list action :=
    Arrive 0 0 1; Arrive 1 0 1; Execute 1; Arrive 0 6 1].
 
 Lemma one_bank_overwrites : can_commit (all_reduce [2; 2] 1 255) Overwrite.
-Proof. bad_read lapping 1 (1, 0) 0 6. Qed.
+Proof. bad_read lapping 1 0 6. Qed.
 
 Lemma one_bank_miscounts :
   exists s v, computes (all_reduce [2; 2] 1 255) (fun t _ => t) s v /\ pc s 1 = 6 /\ result v 1 = 1.

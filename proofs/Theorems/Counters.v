@@ -4,32 +4,31 @@
 From Tallyproof.Theorems Require Import Protocols Sums Executions Rounds.
 
 (** The operations that the protocols use. *)
-Definition basic (o : op) : Prop :=
-  match o with
-  | Send _ _ _ _ _ _ (Some _) _ | Write _ _ | Reset _ => False
-  | Read _ lag | Clear _ lag => lag = 0
-  | _ => True
-  end.
+Inductive basic : op -> Prop :=
+| basic_put to packets accumulate name : basic (Plainly to packets false false (Some (whole name)) accumulate name)
+| basic_signal to counter ordered polling : basic (Signal to counter ordered polling)
+| basic_post to max ordered polling name : basic (Post to max ordered polling (whole name))
+| basic_wait k count polling : basic (Wait k count polling)
+| basic_read c name : basic (Read c (whole name) 0)
+| basic_clear c name : basic (Clear c (whole name) 0)
+| basic_drain : basic Drain
+| basic_compute : basic Compute.
 
 (** The operation sends this many packets to the counter. *)
 Definition feeds (o : op) (k : place) (packets : Z) : Prop :=
-  match o with
-  | Send to _ (Some counter) n _ _ _ _ => counter = snd k /\ In (fst k) to /\ n = packets
-  | _ => False
-  end.
+  counts o = Some (snd k) /\ In (fst k) (targets o) /\ does o = Packets packets.
 
-Lemma feeds_landing o k d : goes_to o d = true -> landing_counter o d = Some k ->
+Lemma feeds_landing o k d : basic o -> goes_to o d = true -> held_by d (counts o) = Some k ->
   d = fst k /\ exists packets, feeds o k packets.
-Proof.
-  intros Hto%goes_to_in. destruct o as [? ? []| | | | | | | |]; try easy. intros [= <-]. cbn. eauto.
-Qed.
+Proof. unfold feeds. intros [] Hto%goes_to_in; intros [= <-]; cbn; eauto. Qed.
 
 Lemma landing_feeds o k packets : feeds o k packets ->
-  goes_to o (fst k) = true /\ landing_counter o (fst k) = Some k /\ is_post o = false /\
-    is_store o = false.
-Proof.
-  rewrite goes_to_in. destruct o as [? ? []| | | | | | | |], k; try easy. now intros (-> & ? & _).
-Qed.
+  goes_to o (fst k) = true /\ held_by (fst k) (counts o) = Some k /\ is_post o = false.
+Proof. rewrite goes_to_in. unfold is_post. intros (-> & ? & ->). now destruct k. Qed.
+
+Lemma feeds_send to packets ordered polling x accumulate counter d : In d to ->
+  feeds (Plainly to packets ordered polling x accumulate counter) (d, counter) packets.
+Proof. easy. Qed.
 
 Section Counters.
 Variable T : table.
@@ -69,7 +68,7 @@ Record counted : Prop := {
   counted_basic c i o : has c i o -> basic o;
   counted_start k : start T k = 0;
   counted_exactly c w k count drain : has c w (Wait k count drain) ->
-    count <= capacity T /\ exists senders j packets, fed_by k senders j packets /\
+    count <= capacity T k /\ exists senders j packets, fed_by k senders j packets /\
       count = sum packets senders;
   counted_once c w w' k count count' drain drain' :
     has c w (Wait k count drain) -> has c w' (Wait k count' drain') -> w' = w;
@@ -84,8 +83,8 @@ Lemma no_fetch s c n d : reachable T s -> step T s (Fetch c n d) = None.
 Proof.
   intros Hs. destruct (step _ _ _) eqn:Hstep; [exfalso|easy]. cbn in Hstep. split_guards.
   pose proof (fetched_grows _ _ (leads_grows T _ _ Hs) c n d) as Hfetched. cbn in Hfetched.
-  assert (Hbasic : basic (op_of T c n)) by (apply op_basic, (sent_real T s c n Hs); lia).
-  now destruct (op_of T c n) as [? ? ? ? ? ? []| | | | | | | |].
+  assert (Hsent : 0 < sent s c n) by lia. pose proof (sent_injects T s c n Hs Hsent).
+  now destruct (op_basic c n (proj1 (sent_real T s c n Hs Hsent))).
 Qed.
 
 Lemma feeder_sent s a j o k n r : reachable T s -> has a j o -> feeds o k n -> 0 <= r ->
@@ -96,7 +95,7 @@ Proof.
   pose proof (operands_valid T (counted_formed Hcounted) a (instance a r j) (proj1 Hhas)) as Hvalid.
   pose proof (instance_natural T a r j o Hhas Hr). rewrite rounds_spec by eauto using has_size.
   unfold quota in *. rewrite (instance_op T a r j o Hhas) in *.
-  destruct o as [? ? []| | | | | | | |]; try easy. destruct Hfeeds as (_ & _ & <-). lia.
+  destruct Hfeeds as (_ & _ & Hdoes). rewrite Hdoes in *. lia.
 Qed.
 
 (** What an action can do to one waiter's counter. *)
@@ -114,43 +113,44 @@ Proof.
   intros Hs Hstep Hwait. pose proof (rounds_stay T s s' c w _ Hwait) as Hstay.
   pose proof Hstep as Hwhole.
   step_cases Hstep.
-  - pose proof (op_basic ac (pc s ac) Hguard) as Hbasic.
+  - apply andb_prop in Hguard as [Hguard Hready]. pose proof (op_basic ac (pc s ac) Hguard) as Hbasic.
     assert (Hcases : (ac = c /\ exists count' drain', op_of T c (pc s c) = Wait k count' drain') \/
-                     au c k = unwaited s c k /\
+                     set (unwaited s) ac (spend (unwaited s ac) aneeds) c k = unwaited s c k /\
                        (c = ac -> op_of T c (pc s c) <> Wait k count drain)).
-    { destruct (op_of T ac (pc s ac)) as [|k' ? ?| | | | | | |] eqn:Hop; try easy; cbn in Hexecute;
-        split_guards; try injection Hexecute as <-; try (right; split; [easy | congruence]).
-      unfold set_count. updates; [destruct (same_spec k k') as [->|]|]; eauto;
-        right; split; congruence. }
+    { unfold set. destruct (Z.eqb_spec c ac) as [->|]; [|now right].
+      destruct Hbasic as [| | |k'| | | |]; try easy; injection Hdoes as <-; try now right.
+      cbn. unfold set_place. destruct (same_spec k k') as [->|]; [eauto | right]. split; [easy|].
+      intros _ [=]. congruence. }
     destruct Hcases as [(-> & count' & drain' & Hop) | [Hsame Hother]].
     + left. destruct (instance_exists T c (pc s c)) as (r & i & Hpc & _ & Hhas);
         eauto using pc_nonneg.
-      rewrite Hop in Hhas, Hexecute.
+      rewrite Hop in Hhas, Hdoes. injection Hdoes as <-.
       pose proof (counted_once Hcounted _ _ _ _ _ _ _ _ Hwait Hhas) as ->.
       assert (count' = count) as ->
-        by (destruct Hhas as (_ & _ & ?), Hwait as (_ & _ & ?); congruence).
-      cbn in Hexecute. split_guards.
+        by (destruct Hhas as (_ & _ & E), Hwait as (_ & _ & E'); rewrite E in E'; now injection E').
+      cbn in Hready.
       destruct (rounds_at T s c r w) as [-> <-]; eauto using has_size.
-      unfold Rounds.rounds, set_count. fields. updates; try easy.
+      unfold Rounds.rounds. fields. cbn [spend]. unfold set_place. updates; try easy.
       destruct (same_spec k k); [|easy]. repeat split; [f_equal|]; lia.
     + right; right. split; [|easy]. apply Hstay. updates; auto.
-  - right; right. split; [|easy]. apply Hstay. updates; auto. right. split; congruence.
+  - right; right. split; [|easy]. apply Hstay. updates; auto. right. split; [easy|]. intros Hop. now rewrite Hop in Hdoes.
   - right; right. split; [|easy]. apply Hstay. updates; auto. right. split; [easy|]. intros Hop.
     destruct (reachable_quota T s ac (pc s ac) Hs) as (_ & ? & _). unfold quota in *.
-    rewrite Hop in *. lia.
+    rewrite Hop in *. cbn in Hguard. lia.
   - now rewrite no_fetch in Hwhole.
   - right. split_guards. rewrite Hstay by auto. unfold count_up.
     assert (Hcases :
-      landing_counter (op_of T ac an) ad = Some k \/ landing_counter (op_of T ac an) ad <> Some k).
-    { destruct (landing_counter _ _) as [k'|]; [destruct (same_spec k' k)|]; [left | right ..];
+      held_by ad (counts (op_of T ac an)) = Some k \/ held_by ad (counts (op_of T ac an)) <> Some k).
+    { destruct (held_by _ _) as [k'|]; [destruct (same_spec k' k)|]; [left | right ..];
         congruence. }
     destruct Hcases as [Hlands | Helse]; [left | right].
     + rewrite Hlands. destruct (same_spec k k); [|easy]. repeat split.
+      destruct (reachable_stages T s ac an ad Hs) as (? & ? & _).
       destruct (feeds_landing (op_of T ac an) k ad) as (-> & packets & Hfeeds); try easy.
-      exists ac, an, packets. destruct (reachable_stages T s ac an (fst k) Hs) as (_ & ? & _).
-      repeat split; easy || lia.
+      { apply op_basic, (sent_real T s ac an Hs). lia. }
+      exists ac, an, packets. split; [easy|]. split; easy || lia.
     + repeat split.
-      * destruct (landing_counter _ _) as [k'|]; [destruct (same_spec k k')|]; congruence.
+      * destruct (held_by _ _) as [k'|]; [destruct (same_spec k k')|]; congruence.
       * intros x m packets (_ & Hlands & _)%landing_feeds. updates; congruence.
   - right; right. auto.
 Qed.
@@ -240,13 +240,13 @@ Proof. auto using tight_in_step, always_tight. Qed.
 Lemma no_lost_count s : ~ violation T s LostCount.
 Proof.
   intros (c & k & Hactive & Hop & _). apply (op_basic c (pc s c)) in Hactive.
-  now rewrite Hop in Hactive.
+  now destruct Hactive.
 Qed.
 
 Lemma no_overflow s : reachable T s -> ~ violation T s CounterOverflow.
 Proof.
-  intros Hs (c & k & (Hactive & n & count & drain & Hop) & Hover).
-  pose proof (op_has T c n Hactive) as Hwait. rewrite Hop in Hwait.
+  intros Hs (c & k & (Hactive & n & count & Hop) & Hover). pose proof (op_has T c n Hactive) as Hwait.
+  destruct (op_basic c n Hactive); try easy. injection Hop as -> ->.
   destruct (counted_exactly Hcounted _ _ _ _ _ Hwait)
     as (Hfits & senders & j & packets & Hfed & ->).
   enough (unwaited s c k <= sum packets senders) by lia.

@@ -9,8 +9,6 @@ Ltac split_guards :=
   | H : _ && _ = true |- _ => apply andb_prop in H as [? ?]
   end.
 
-Ltac fields := cbn [pc chosen sent fetched arrived popped fifo unwaited] in *.
-
 Section Executions.
 Variable T : table.
 
@@ -35,15 +33,6 @@ Proof.
   revert Hn. step_cases Hstep; updates; lia.
 Qed.
 
-Lemma fifo_head s d c n rest : reachable T s -> fifo s d = (c, n) :: rest ->
-  0 < sent s c n /\ landed T s c n d < sent s c n /\
-  exists b max ordered drain, op_of T c n = Post d b max ordered drain.
-Proof.
-  intros Hs Hfifo. assert (Hin : In (c, n) (fifo s d)) by (rewrite Hfifo; now left).
-  destruct (in_fifo T s c n d Hs Hin) as [Hsent Hop]. apply occurrences_in in Hin.
-  destruct (reachable_stages T s c n d Hs) as (_ & ? & _ & ?). repeat split; easy || lia.
-Qed.
-
 (** A client that is past a drain was at it with an empty FIFO. *)
 Lemma was_drained s c n : reachable T s -> 0 <= n < pc s c -> op_of T c n = Drain ->
   exists s0, reachable T s0 /\ leads_to T s0 s /\ pc s0 c = n /\ fifo s0 c = [].
@@ -52,10 +41,9 @@ Proof.
   destruct (Z_lt_le_dec n (pc s c)) as [Hpast|Hnow].
   { destruct IH as (s0 & ? & ? & ?); [lia|]. exists s0. eauto using leads_on. }
   exists s. split; [exact Hs|]. split; [now apply leads_step with a|].
-  destruct (reachable_quota T s c n Hs) as (_ & Hsent & _).
-  revert Hn. step_cases Hstep; updates; try lia; intros Hn;
-    replace n with (pc s ac) in * by lia; unfold quota in *; rewrite Hdrain in *; try easy; try lia.
-  apply when_some in Hexecute as [Hempty _]. unfold queued in Hempty. now destruct (fifo s ac).
+  destruct (completes T s a s' c Hs Hstep) as [Hnext Hready]; [lia|].
+  replace n with (pc s c) in * by lia. destruct (Hready Drains) as [_ Hempty]; [now rewrite Hdrain|].
+  cbn in Hempty. unfold queued in Hempty. now destruct (fifo s c).
 Qed.
 
 End Executions.

@@ -26,10 +26,10 @@ Inductive role : client -> Z -> op -> Prop :=
 | put x : 0 <= x < nodes -> role x 0 (Put (importers x) x (packets x))
 | wait_forces x :
   0 <= x < nodes -> role x 1 (Wait (x, data) (packets x * how_many (importers x)) false)
-| read_forces x : 0 <= x < nodes -> role x 2 (Read (x, data) 0)
-| clear_forces x : 0 <= x < nodes -> role x 3 (Clear (x, data) 0)
+| read_forces x : 0 <= x < nodes -> role x 2 (Read x (whole data) 0)
+| clear_forces x : 0 <= x < nodes -> role x 3 (Clear x (whole data) 0)
 | wait_positions c x : edge c x -> role c x (Wait (c, x) (packets x) false)
-| read_positions c x : edge c x -> role c (nodes + x) (Read (c, x) 0)
+| read_positions c x : edge c x -> role c (nodes + x) (Read c (whole x) 0)
 | reply c x : edge c x -> role c (2 * nodes + x) (Accumulate [x] data (packets x))
 | idle c i : role c i Compute.
 
@@ -55,7 +55,7 @@ Ltac plays role := apply role_has; [apply role; unfold edge in *; lia | discrimi
 Ltac cases := roles has_role; rewrite ?in_importers in * by lia; try (unfold edge in *; lia).
 
 Lemma sends_positions c x : edge c x -> feeds (Put (importers x) x (packets x)) (c, x) (packets x).
-Proof. intros Hedge. cbn. now rewrite in_importers by apply Hedge. Qed.
+Proof. intros Hedge. apply feeds_send. now rewrite in_importers by apply Hedge. Qed.
 
 Lemma awaits_positions c x : edge c x -> awaits T c x x 0.
 Proof.
@@ -63,7 +63,7 @@ Proof.
 Qed.
 
 Lemma awaits_forces c x : edge c x -> awaits T x 1 c (2 * nodes + x).
-Proof. intros Hedge. econstructor; [plays wait_forces | plays reply | cbn; auto]. Qed.
+Proof. intros Hedge. econstructor; [plays wait_forces | plays reply | apply feeds_send; cbn; auto]. Qed.
 
 Lemma positions_fed c x : edge c x -> fed_by T (c, x) [x] 0 packets.
 Proof.
@@ -77,7 +77,7 @@ Lemma forces_fed x :
 Proof.
   intros Hx. split.
   - apply Injective_map_NoDup; [intros y z; lia | apply NoDup_filter, range_distinct].
-  - intros a Ha%in_importers; [|easy]. eexists. split; [plays reply | cbn; auto].
+  - intros a Ha%in_importers; [|easy]. eexists. split; [plays reply | apply feeds_send; cbn; auto].
   - intros. cases.
 Qed.
 
@@ -85,7 +85,7 @@ Lemma forces_counted : counted T.
 Proof.
   split; try easy.
   - apply well_formed_by; [easy|]. intros. cases; auto.
-  - intros. now cases.
+  - intros. cases; constructor.
   - intros c w k count drain Hwait. cbn [T forces capacity]. cases.
     + split; [|do 3 eexists; split;
         [now apply forces_fed | now rewrite (sum_const (fun _ => _) _ (packets c))]].
@@ -103,12 +103,12 @@ Qed.
 Lemma forces_buffered : buffered T.
 Proof.
   split; [easy | |]; intros.
-  - cases; do 3 eexists; (split; [|instantiate (1 := Read _ 0); reflexivity]);
+  - cases; do 3 eexists; (split; [|instantiate (1 := Read _ (whole _) 0); reflexivity]);
       [plays read_positions | plays read_forces ..].
-  - split; [easy|]. unfold in_turn. cases; cbn [is_store]; (split; [do 2 eexists | intros s Hs]).
+  - split; [easy|]. unfold in_turn. cases; (split; [do 2 eexists | intros s Hs]).
     1, 3: split; [apply awaits_positions; eassumption | unfold edge in *; lia].
     1, 2: eapply (awaited_landed T forces_counted);
-      [easy | plays wait_forces | plays reply | cbn; auto | lia].
+      [easy | plays wait_forces | plays reply | apply feeds_send; cbn; auto | lia].
     + split; [apply awaits_forces; eassumption | unfold edge in *; lia].
     + eapply (awaited_landed T forces_counted);
         [easy | plays wait_positions | plays put | now apply sends_positions

@@ -14,7 +14,7 @@ Inductive role : client -> Z -> op -> Prop :=
 | put c : 0 <= c < senders -> role c 0 (Put [senders] data (packets c))
 | wait_ack c : 0 <= c < senders -> role c 1 (Wait (c, ack) 1 false)
 | wait_data : role senders 0 (Wait (senders, data) count false)
-| read : role senders 1 (Read (senders, data) 0)
+| read : role senders 1 (Read senders (whole data) 0)
 | reply : role senders 2 (Signal (range senders) ack false false).
 
 Lemma has_role c i o : has T c i o -> role c i o.
@@ -30,26 +30,26 @@ Proof. unfold has, active. destruct 1; cbn; split_ifs; repeat split; lia. Qed.
 
 Lemma awaits_data c : 0 <= c < senders -> awaits T senders 0 c 0.
 Proof.
-  intros Hc. econstructor; [apply role_has, wait_data | now apply role_has, put | cbn; auto].
+  intros Hc. econstructor; [apply role_has, wait_data | now apply role_has, put | apply feeds_send; cbn; auto].
 Qed.
 
 Lemma awaits_ack c : 0 <= c < senders -> awaits T c 1 senders 2.
 Proof.
   intros Hc. econstructor; [now apply role_has, wait_ack | apply role_has, reply|].
-  cbn. now rewrite in_range.
+  apply feeds_send. now rewrite in_range.
 Qed.
 
 Lemma data_fed : fed_by T (senders, data) (range senders) 0 packets.
 Proof.
   split; [apply range_distinct | |].
-  - intros a Ha%in_range. eexists. split; [now apply role_has, put | cbn; auto].
+  - intros a Ha%in_range. eexists. split; [now apply role_has, put | apply feeds_send; cbn; auto].
   - intros. rewrite in_range. roles has_role.
 Qed.
 
 Lemma ack_fed c : 0 <= c < senders -> fed_by T (c, ack) [senders] 2 (fun _ => 1).
 Proof.
   intros Hc. split; [apply one_distinct | |].
-  - intros a [<-|[]]. eexists. split; [apply role_has, reply|]. cbn. now rewrite in_range.
+  - intros a [<-|[]]. eexists. split; [apply role_has, reply|]. apply feeds_send. now rewrite in_range.
   - intros. roles has_role.
 Qed.
 
@@ -57,7 +57,7 @@ Lemma gather_counted : counted T.
 Proof.
   split; try easy.
   - apply well_formed_by; [easy|]. intros. roles has_role; auto.
-  - intros. now roles has_role.
+  - intros. roles has_role; constructor.
   - assert (1 * how_many (range senders) <= count)
       by (rewrite <- (sum_const (fun _ => 1)) by easy; now apply sum_le).
     rewrite range_length in * by lia.
@@ -76,7 +76,7 @@ Proof.
   - split; [easy|]. unfold in_turn. roles has_role. split.
     + exists 1, 2. split; [now apply awaits_ack | lia].
     + intros s Hs. eapply (awaited_landed T gather_counted);
-        [easy | apply role_has, wait_data | now apply role_has, put | cbn; auto | lia].
+        [easy | apply role_has, wait_data | now apply role_has, put | apply feeds_send; cbn; auto | lia].
 Qed.
 
 Theorem gather_safe : safe T.

@@ -12,7 +12,7 @@ Hypothesis Hcounted : counted T.
 Hypothesis Hpolls : polls_everywhere T.
 Hypothesis Hranked : ranked T rank.
 
-Definition completes (c : client) (n : Z) : Prop :=
+Definition gets_past (c : client) (n : Z) : Prop :=
   forall s, reachable T s -> exists s', leads_to T s s' /\ n < pc s' c.
 
 Lemma fed_not_starved s c r w o : reachable T s -> has T c w o -> pc s c = instance T c r w ->
@@ -21,8 +21,10 @@ Lemma fed_not_starved s c r w o : reachable T s -> has T c w o -> pc s c = insta
                              forall a, In a senders -> instance T a r j < pc s a) ->
   ~ starved T s c.
 Proof.
-  intros Hs Hwait Hpc Hsenders ([Hquiet _] & k & count & drain & Hop & Hshort).
-  rewrite Hpc, (instance_op T c r w o Hwait) in Hop. subst o.
+  intros Hs Hwait Hpc Hsenders ([Hquiet _] & needs & Hop & Hshort & Hneeds).
+  rewrite Hpc, (instance_op T c r w o Hwait) in Hop.
+  destruct (counted_basic T Hcounted _ _ _ Hwait) as [| | |k count drain| | | |]; try easy;
+    injection Hop as <-; try easy. apply Z.leb_gt in Hshort.
   destruct (Hsenders k count drain eq_refl) as (senders & j & packets & Hfed & -> & Hdone).
   pose proof (rounds_natural T s c w _ Hs Hwait) as Hr.
   rewrite (proj1 (always_tight T Hcounted s Hs _ _ _ _ _ _ _ Hwait Hfed)) in Hshort.
@@ -35,14 +37,14 @@ Proof.
 Qed.
 
 Lemma senders_complete c r w o s : reachable T s -> has T c w o ->
-  (forall a j, awaits T c w a j -> completes a (instance T a r j)) ->
+  (forall a j, awaits T c w a j -> gets_past a (instance T a r j)) ->
   exists s1, leads_to T s s1 /\ forall s2, leads_to T s1 s2 -> pc s2 c = instance T c r w ->
     ~ starved T s2 c.
 Proof.
   intros Hs Hwait Hsenders.
   assert (Hlater : forall s1 s2, leads_to T s s1 -> leads_to T s1 s2 -> reachable T s2)
     by (unfold reachable in *; eauto using leads_trans).
-  destruct o as [|k count drain| | | | | | |];
+  destruct (counted_basic T Hcounted _ _ _ Hwait) as [| | |k count drain| | | |];
     try (exists s; split; [easy|]; intros s2 Hs2 Hpc;
          apply (fed_not_starved s2 c r w _ (leads_trans T _ _ _ Hs Hs2) Hwait Hpc); discriminate).
   destruct (counted_exactly T Hcounted _ _ _ _ _ Hwait)
@@ -57,9 +59,9 @@ Proof.
   intros ? ? ? [= <- <- <-]. eauto 8.
 Qed.
 
-Lemma one_completes c r i o : has T c i o -> completes c (instance T c r i - 1) ->
-  (forall a j, awaits T c i a j -> completes a (instance T a r j)) ->
-    completes c (instance T c r i).
+Lemma one_completes c r i o : has T c i o -> gets_past c (instance T c r i - 1) ->
+  (forall a j, awaits T c i a j -> gets_past a (instance T a r j)) ->
+    gets_past c (instance T c r i).
 Proof.
   intros Hhas Hprevious Hsenders s Hs.
   destruct (senders_complete c r i o s Hs Hhas Hsenders) as (s1 & Hs1 & Hfed).
@@ -70,8 +72,8 @@ Proof.
   apply Z.nle_gt. intros Hstuck. apply (Hfed s3); [eauto using leads_trans | lia | easy].
 Qed.
 
-Lemma round_completes r : (forall c, active T c = true -> completes c (instance T c r 0 - 1)) ->
-  forall c i o, has T c i o -> completes c (instance T c r i).
+Lemma round_completes r : (forall c, active T c = true -> gets_past c (instance T c r 0 - 1)) ->
+  forall c i o, has T c i o -> gets_past c (instance T c r i).
 Proof.
   intros Hstart c i. remember (rank c i) as height eqn:Hheight. revert c i Hheight.
   induction height as [height IH] using (well_founded_ind (Z.lt_wf 0)). intros c i -> o Hhas.
@@ -85,7 +87,7 @@ Proof.
 Qed.
 
 Lemma rounds_complete :
-  forall r, 0 <= r -> forall c, active T c = true -> completes c (instance T c r 0 - 1).
+  forall r, 0 <= r -> forall c, active T c = true -> gets_past c (instance T c r 0 - 1).
 Proof.
   refine (natlike_ind _ _ _).
   - intros c _ s Hs. exists s. pose proof (pc_nonneg T s c Hs). split; [easy | cbn; lia].
@@ -95,7 +97,7 @@ Proof.
     apply round_completes with (program T c (size T c - 1)); [easy|]. repeat split; easy || lia.
 Qed.
 
-Lemma all_complete c n : active T c = true -> 0 <= n -> completes c n.
+Lemma all_complete c n : active T c = true -> 0 <= n -> gets_past c n.
 Proof.
   intros Hactive Hn. destruct (instance_exists T c n Hactive Hn) as (r & i & -> & Hr & Hhas).
   exact (round_completes r (rounds_complete r Hr) c i _ Hhas).

@@ -20,11 +20,11 @@ Proof. unfold Protocols.inward. now rewrite filter_In, in_range. Qed.
 
 Inductive role (x : client) : Z -> op -> Prop :=
 | post y : 0 <= x < nodes -> 0 <= y < nodes -> neighbour x y = true ->
-  role x y (Post y data burst true true)
+  role x y (Post y burst true true (whole data))
 | send_flag : 0 <= x < nodes -> role x nodes (Signal (outward x) flag true true)
 | wait_flag : 0 <= x < nodes -> role x (nodes + 1) (Wait (x, flag) (how_many (inward x)) true)
 | drain : 0 <= x < nodes -> role x (nodes + 2) Drain
-| read : 0 <= x < nodes -> role x (nodes + 3) (Read (x, data) 0)
+| read : 0 <= x < nodes -> role x (nodes + 3) (Read x (whole data) 0)
 | send_ack : 0 <= x < nodes -> role x (nodes + 4) (Signal (inward x) ack false true)
 | wait_ack : 0 <= x < nodes -> role x (nodes + 5) (Wait (x, ack) (how_many (outward x)) true)
 | idle i : role x i Compute.
@@ -45,7 +45,7 @@ Qed.
 
 Ltac plays role := now apply role_has; [apply role|].
 Ltac cases := roles has_role; rewrite ?in_outward, ?in_inward in *; try lia.
-Ltac reaches := cbn; now rewrite ?in_outward, ?in_inward.
+Ltac reaches := apply feeds_send; now rewrite ?in_outward, ?in_inward.
 
 Lemma awaits_flag x y : 0 <= x < nodes -> 0 <= y < nodes -> neighbour x y = true ->
   awaits T y (nodes + 1) x nodes.
@@ -70,14 +70,14 @@ Proof.
 Qed.
 
 Lemma migration_formed : well_formed T.
-Proof. apply well_formed_by; [cbn; lia|]. intros. cases. unfold active. cbn. lia. Qed.
+Proof. apply well_formed_by; [cbn; lia|]. intros. cases. unfold active. cbn. intuition lia. Qed.
 
 Lemma migration_polls : polls_everywhere T.
 Proof.
   intros d (c & n & Hactive & Hpost & Hto).
   assert (Hd : active T d = true).
   { pose proof (operands_valid T migration_formed c n Hactive) as Hvalid. apply goes_to_in in Hto.
-    destruct (op_of T c n); try easy. now destruct Hto as [<-|[]]. }
+    unfold is_post in Hpost. destruct does; try easy. now apply Hvalid. }
   split.
   - apply active_spec in Hd as [Hd _]. exists (instance T d 0 (nodes + 2)).
     now rewrite (instance_op T d 0 _ Drain) by plays drain.
@@ -88,7 +88,7 @@ Lemma migration_counted : counted T.
 Proof.
   split; try easy.
   - exact migration_formed.
-  - intros. now cases.
+  - intros. cases; constructor.
   - intros. cases; (split; [apply Z.le_trans with nodes; [apply few_in_range; lia | easy]|]);
       do 3 eexists;
         (split; [eauto using flag_fed, ack_fed | rewrite (sum_const _ _ 1) by easy; lia]).
@@ -101,7 +101,7 @@ Qed.
 Lemma migration_buffered : buffered T.
 Proof.
   split; [easy | |]; intros.
-  - cases. do 3 eexists. split; [|instantiate (1 := Read _ 0); reflexivity]. plays read.
+  - cases. do 3 eexists. split; [|instantiate (1 := Read _ (whole _) 0); reflexivity]. plays read.
   - split; [easy|]. unfold in_turn. cases. split.
     + do 2 eexists. split; [now apply awaits_ack | lia].
     + intros s Hs. eapply (flagged_landed T migration_counted) with (k := flag) (packets := 1);

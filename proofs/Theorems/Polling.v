@@ -60,14 +60,14 @@ Lemma receiver_valid s c n d : reachable T s -> 0 < sent s c n ->
 Proof.
   intros Hs Hsent Hpost Hto. assert (Hactive : active T c = true) by now apply (sent_real T s c n).
   split; [now exists c, n|]. pose proof (operands_valid T Hformed c n Hactive) as Hvalid.
-  apply goes_to_in in Hto. destruct (op_of T c n); try discriminate. now destruct Hto as [<-|[]].
+  apply goes_to_in in Hto. unfold is_post in Hpost. destruct does; try discriminate. now apply Hvalid.
 Qed.
 
 Lemma owner_valid s d : reachable T s -> fifo s d <> [] -> posted_to T d /\ active T d = true.
 Proof.
   intros Hs Hfull. destruct (fifo s d) as [|[c n] rest] eqn:Hfifo; [easy|].
-  destruct (fifo_head T s d c n rest Hs Hfifo) as (Hsent & _ & ? & ? & ? & ? & Hop).
-  destruct (receiver_valid s c n d); rewrite ?Hop; cbn; easy || lia.
+  destruct (in_fifo T s c n d Hs) as (? & ? & ?); [rewrite Hfifo; now left|].
+  destruct (receiver_valid s c n d); easy || lia.
 Qed.
 
 Lemma local_step s c : active T c = true ->
@@ -75,9 +75,9 @@ Lemma local_step s c : active T c = true ->
   exists s', idles s s' /\ pc s' c = pc s c + 1.
 Proof.
   intros Hactive Hblocks Hpoll. destruct (step T s (Execute c)) as [s'|] eqn:Hstep.
-  - exists s'. pose proof (leads_step T _ _ _ Hstep). cbn in Hstep.
-    destruct (execute _ _ _); [|easy]. split_guards. split; [easy|]. fields. now updates.
-  - cbn in Hstep. rewrite Hactive in Hstep. now destruct (op_of T c (pc s c)).
+  - exists s'. pose proof (leads_step T _ _ _ Hstep). cbn [step] in Hstep.
+    destruct does; try easy. split_guards. split; [easy|]. fields. now updates.
+  - cbn [step] in Hstep. rewrite Hactive in Hstep. unfold blocks in Hblocks. now destruct does as [| |[]].
 Qed.
 
 Lemma reach_poll s d : posted_to T d -> active T d = true ->
@@ -178,7 +178,7 @@ Proof.
   rewrite <- Hfifo in Hempty. rewrite <- Harrived3 in Hloaded.
   assert (Hs13 : settles s1 s3) by now transitivity s2.
   assert (Hfirst : overtakes T s3 c n d = false).
-  { apply overtakes_false. intros _ m Hm _. change (delivered c m d s3).
+  { apply overtakes_false. intros m Hm _. change (delivered c m d s3).
     eauto using delivered_stays. }
   assert (Hroom : negb (is_post (op_of T c n)) || has_room T s3 d = true).
   { destruct (is_post _) eqn:Hpost; [|easy]. pose proof (arrived_sent T s1 c n d Hreach1).
@@ -202,7 +202,7 @@ Proof.
   destruct (Z.eq_dec m n) as [->|]; [easy|]. apply delivered_stays with s1, Hearlier; easy || lia.
 Qed.
 
-Lemma reach_quiet s : reachable T s -> exists s', settles s s' /\ quiet T s'.
+Lemma reach_rest s : reachable T s -> exists s', settles s s' /\ at_rest T s'.
 Proof.
   intros Hs.
   set (lanes c := map (pair c) (flat_map (fun n => targets (op_of T c n)) (range (pc s c + 1)))).
@@ -236,7 +236,7 @@ Proof.
   pose proof (leads_grows T _ _ Hs02) as Hgrows. pose proof (pc_grows _ _ Hgrows c).
   destruct (Z_lt_le_dec n (pc s2 c)); [eauto|]. assert (Hpc : pc s2 c = n) by lia.
   assert (Hsame : quota T s2 c n = quota T s c n).
-  { unfold quota in *. destruct (op_of T c n); try easy. now apply (chosen_stays T). }
+  { unfold quota in *. destruct does; try easy. now apply (chosen_stays T). }
   destruct (reachable_quota T s2 c n (leads_trans T _ _ _ Hs Hs02)) as (? & ? & _ & ? & _ & ? & _).
   destruct (step T s2 (Inject c)) as [s3|] eqn:Hstep.
   - exists s3. split; [now apply leads_on with s2 (Inject c)|]. right.
@@ -248,27 +248,28 @@ Qed.
 Theorem progress_or_starved s c : reachable T s -> active T c = true ->
   exists s', leads_to T s s' /\ (pc s c < pc s' c \/ pc s' c = pc s c /\ starved T s' c).
 Proof.
-  intros Hs Hactive. destruct (reach_quiet s Hs) as (s1 & [Hs1 _] & Hquiet).
+  intros Hs Hactive. destruct (reach_rest s Hs) as (s1 & [Hs1 _] & Hquiet).
   pose proof (leads_trans T _ _ _ Hs Hs1) as Hreach.
   pose proof (pc_grows _ _ (leads_grows T _ _ Hs1) c).
   destruct (Z_lt_le_dec (pc s c) (pc s1 c)); [eauto|]. replace (pc s c) with (pc s1 c) by lia.
   enough (starved T s1 c \/ exists s2, leads_to T s1 s2 /\ pc s1 c < pc s2 c) as [|(s2 & ? & ?)];
     [eauto | exists s2; split; [now transitivity s1 | auto] |].
   destruct (step T s1 (Execute c)) as [s2|] eqn:Hexecute.
-  { right. exists s2. split; [now apply leads_step with (Execute c)|]. cbn in Hexecute.
-    destruct (execute _ _ _); [|easy]. split_guards. fields. updates; lia. }
+  { right. exists s2. split; [now apply leads_step with (Execute c)|]. cbn [step] in Hexecute.
+    destruct does; try easy. split_guards. fields. updates; lia. }
   destruct (Z_lt_le_dec 0 (quota T s1 c (pc s1 c))) as [|Hquota]; [auto using finish_injecting|].
   pose proof (operands_valid T Hformed c (pc s1 c) Hactive) as Hvalid.
-  cbn in Hexecute. rewrite Hactive in Hexecute. unfold quota in Hquota.
-  destruct (op_of T c (pc s1 c)) as [|k count drain| | | | | | |] eqn:Hop; try easy;
-    cbn in Hexecute.
+  cbn [step] in Hexecute. rewrite Hactive in Hexecute. unfold quota in Hquota.
+  destruct (does (op_of T c (pc s1 c))) as [| |needs] eqn:Hop.
   - lia.
-  - left. split; [easy|]. exists k, count, drain. now destruct (Z.leb_spec count (unwaited s1 c k)).
   - right. destruct (reachable_quota T s1 c (pc s1 c) Hreach) as (_ & _ & ? & _). eexists. split.
     + apply leads_step with (Choose c 0). cbn.
       now rewrite Hop, Hactive, (proj2 (Z.eqb_eq _ 0)), (proj2 (Z.leb_le 0 _)) by lia.
     + fields. updates; lia.
-  - unfold queued in Hexecute. now rewrite (proj2 Hquiet) in Hexecute.
+  - left. split; [easy|]. exists needs. destruct (ready T s1 c needs) eqn:Hready; [easy|].
+    repeat split; [easy|]. destruct needs; try easy.
+    + cbn in Hready. unfold queued in Hready. now rewrite (proj2 Hquiet) in Hready.
+    + rewrite (proj2 (quiet_ready T s1 c)) in Hready; [easy|]. intros n d _ Hto. now rewrite (proj1 Hquiet).
 Qed.
 
 End Polling.

@@ -10,14 +10,18 @@ Fixpoint sum {A} (f : A -> Z) (l : list A) : Z :=
 
 Definition how_many (l : list client) : Z := Z.of_nat (length l).
 
+Notation whole name := {| buffer := name; bytes := None; version := 0 |}.
+
+(** A send with no fence, flag or source. *)
+Notation Plainly to packets ordered polling x accumulate counter :=
+  (Send to packets ordered false polling x accumulate (Some counter) None 0 None None).
+
 (** Unordered writes to a buffer, counted on the counter of the same name. *)
-Notation Put to name packets := (Send to (Some name) (Some name) packets false false None false).
-Notation Accumulate to name packets :=
-  (Send to (Some name) (Some name) packets false true None false).
+Notation Put to name packets := (Plainly to packets false false (Some (whole name)) false name).
+Notation Accumulate to name packets := (Plainly to packets false false (Some (whole name)) true name).
 
 (** One packet with no payload. *)
-Notation Signal to counter ordered polling :=
-  (Send to None (Some counter) 1 ordered false None polling).
+Notation Signal to counter ordered polling := (Plainly to 1 ordered polling None false counter).
 
 Notation data := 0 (only parsing).
 Notation flag := 1 (only parsing).
@@ -38,10 +42,11 @@ Definition gather (senders : Z) (packets : client -> Z) (count limit : Z) : tabl
        if c <? senders then
          if i =? 0 then Put [receiver] data (packets c) else Wait (c, ack) 1 false
        else if i =? 0 then Wait (receiver, data) count false
-       else if i =? 1 then Read (receiver, data) 0
+       else if i =? 1 then Read receiver (whole data) 0
        else Signal (range senders) ack false false;
      period := 1; step_at _ _ := 0;
-     depth _ := 0; start _ := 0; capacity := limit; pressure := Network |}.
+     depth _ := 0; start _ := 0; capacity _ := limit;
+     flag_start _ := 0; flag_stride _ := 0; pressure := Network |}.
 
 (** The graph of the counterexamples: every edge but the loops. *)
 Definition others (x y : Z) : bool := negb (x =? y).
@@ -61,12 +66,12 @@ Definition importers (x : client) : list client :=
 Definition home (x : client) (i : Z) : op :=
   if i =? 0 then Put (importers x) x (packets x)
   else if i =? 1 then Wait (x, data) (packets x * how_many (importers x)) false
-  else if i =? 2 then Read (x, data) 0
-  else Clear (x, data) 0.
+  else if i =? 2 then Read x (whole data) 0
+  else Clear x (whole data) 0.
 
 Definition force_unit (c : client) (i : Z) : op :=
   let wait x := if imports (c - nodes) x then Wait (c, x) (packets x) false else Compute in
-  let read x := if imports (c - nodes) x then Read (c, x) 0 else Compute in
+  let read x := if imports (c - nodes) x then Read c (whole x) 0 else Compute in
   let reply x := if imports (c - nodes) x then Accumulate [x] data (packets x) else Compute in
   if i <? nodes then wait i
   else if i <? 2 * nodes then (if read_first then read else reply) (i - nodes)
@@ -77,7 +82,8 @@ Definition forces (limit : Z) : table :=
      size c := if c <? nodes then 4 else 3 * nodes;
      program c i := if c <? nodes then home c i else force_unit c i;
      period := 1; step_at _ _ := 0;
-     depth _ := 0; start _ := 0; capacity := limit; pressure := Network |}.
+     depth _ := 0; start _ := 0; capacity _ := limit;
+     flag_start _ := 0; flag_stride _ := 0; pressure := Network |}.
 End Forces.
 
 (** * Migration
@@ -93,18 +99,19 @@ Definition outward (x : client) : list client := filter (neighbour x) (range nod
 Definition inward (y : client) : list client := filter (fun x => neighbour x y) (range nodes).
 
 Definition migrate (x : client) (i : Z) : op :=
-  if i <? nodes then if neighbour x i then Post i data burst true true else Compute
+  if i <? nodes then if neighbour x i then Post i burst true true (whole data) else Compute
   else if i =? nodes then Signal (outward x) flag flag_in_order flag_polls
   else if i =? nodes + 1 then Wait (x, flag) (how_many (inward x)) true
   else if i =? nodes + 2 then Drain
-  else if i =? nodes + 3 then Read (x, data) 0
+  else if i =? nodes + 3 then Read x (whole data) 0
   else if i =? nodes + 4 then Signal (inward x) ack false true
   else Wait (x, ack) (how_many (outward x)) true.
 
 Definition migration (fifo_depth : Z) (kind : backpressure) (limit : Z) : table :=
   {| clients := nodes; size _ := nodes + 6; program := migrate;
      period := 1; step_at _ _ := 0;
-     depth _ := fifo_depth; start _ := 0; capacity := limit; pressure := kind |}.
+     depth _ := fifo_depth; start _ := 0; capacity _ := limit;
+     flag_start _ := 0; flag_stride _ := 0; pressure := kind |}.
 End Migration.
 
 (** * Polling, in any table *)
@@ -115,31 +122,28 @@ Variable T : table.
 Record well_formed : Prop := {
   depth_natural : forall d, 0 <= depth T d;
   operands_valid : forall c n, active T c = true ->
-    match op_of T c n with
-    | Send _ _ _ packets _ _ _ _ => 1 <= packets
-    | Post d _ max _ _ => 0 <= max /\ active T d = true /\ 1 <= depth T d
-    | _ => True
+    match does (op_of T c n) with
+    | Packets packets => 1 <= packets
+    | Messages max => 0 <= max /\ forall d, In d (targets (op_of T c n)) -> active T d = true /\ 1 <= depth T d
+    | Local _ => True
     end }.
 
 Definition posted_to (d : client) : Prop :=
   exists c n, active T c = true /\ is_post (op_of T c n) = true /\ goes_to (op_of T c n) d = true.
-
-Definition blocks (o : op) : bool :=
-  match o with Send _ _ _ _ _ _ _ _ | Post _ _ _ _ _ | Wait _ _ _ => true | _ => false end.
 
 Definition polls_everywhere : Prop := forall d, posted_to d ->
   (exists n, polls (op_of T d n) = true) /\
   (forall n, blocks (op_of T d n) = true -> polls (op_of T d n) = true).
 
 (** Nothing is left in the network or in a FIFO. *)
-Definition quiet (s : state) : Prop :=
+Definition at_rest (s : state) : Prop :=
   (forall c n d, goes_to (op_of T c n) d = true -> arrived s c n d = sent s c n) /\
   (forall d, fifo s d = []).
 
-(** The client is at a wait for more than has been sent to it. *)
+(** The client is at a wait for more than has been sent to it, or at an await whose test fails. *)
 Definition starved (s : state) (c : client) : Prop :=
-  quiet s /\
-  exists k count drain, op_of T c (pc s c) = Wait k count drain /\ unwaited s c k < count.
+  at_rest s /\ exists needs, does (op_of T c (pc s c)) = Local needs /\ ready T s c needs = false /\
+    match needs with Waits _ _ | Awaits _ _ _ => True | AtOnce | Resets _ | Drains | Quiets => False end.
 End Polling.
 
 (** * The dimension-ordered all-reduce
@@ -167,10 +171,11 @@ Definition reduce (c : client) (i : Z) : op :=
   let k := stage mod dimensions shape in
   if i mod 3 =? 0 then Put (ring k c) stage 1
   else if i mod 3 =? 1 then Wait (c, stage) (extent k) false
-  else Read (c, stage) 0.
+  else Read c (whole stage) 0.
 
 Definition all_reduce (limit : Z) : table :=
   {| clients := volume shape; size _ := 3 * (banks * dimensions shape); program := reduce;
      period := banks; step_at _ i := i / 3 / dimensions shape;
-     depth _ := 0; start _ := 0; capacity := limit; pressure := Network |}.
+     depth _ := 0; start _ := 0; capacity _ := limit;
+     flag_start _ := 0; flag_stride _ := 0; pressure := Network |}.
 End AllReduce.

@@ -43,8 +43,8 @@ Proof. exact Counterexamples.forces_before_reading. Qed.
 
 (** * Polling at every blocking operation excludes FIFO deadlock, in any table
 
-    From any state a client can complete its operation, unless that is a wait which is still
-    short once the network and all FIFOs have been emptied. *)
+    From any state a client can complete its operation, unless that is a wait or an await which
+    is still not satisfied once the network and all FIFOs have been emptied. *)
 
 Theorem polling_excludes_fifo_deadlock : forall T, well_formed T -> polls_everywhere T ->
   forall s c, reachable T s -> active T c = true ->

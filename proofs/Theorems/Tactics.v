@@ -14,13 +14,16 @@ Ltac split_ifs :=
 
 (** Works out what the hypotheses say of operations that are now known. *)
 Ltac read_off :=
-  cbn [basic feeds written read_by is_store is_post blocks polls map In fst snd] in *;
+  unfold feeds, written, read_by, is_store in *;
+  cbn [Send Post Wait Read Clear Drain Compute local receivers injects is_post blocks negb
+       does polls holder targets reads writes counts buffer map In fst snd] in *;
   repeat match goal with
   | H : False |- _ => destruct H
   | H : _ /\ _ |- _ => destruct H
   | H : _ \/ False |- _ => destruct H as [H|[]]
   | H : In _ (map (fun d => (d, _)) _) |- _ => apply in_map_iff in H as (? & ? & ?)
   | H : @eq (option _) _ _ |- _ => discriminate H || (injection H; clear H; intros)
+  | H : @eq course _ _ |- _ => discriminate H || (injection H; clear H; intros)
   | H : (_, _) = (_, _) |- _ => injection H; clear H; intros
   | H : @eq Z _ _ |- _ => progress subst
   | H : (_, _) = ?k |- _ => subst k
@@ -37,10 +40,10 @@ Ltac roles has_role :=
 
 Lemma well_formed_by T : (forall d, 0 <= depth T d) ->
   (forall c i o, has T c i o ->
-   match o with
-   | Send _ _ _ packets _ _ _ _ => 1 <= packets
-   | Post d _ max _ _ => 0 <= max /\ active T d = true /\ 1 <= depth T d
-   | _ => True
+   match does o with
+   | Packets packets => 1 <= packets
+   | Messages max => 0 <= max /\ forall d, In d (targets o) -> active T d = true /\ 1 <= depth T d
+   | Local _ => True
    end) -> well_formed T.
 Proof.
   intros Hdepth Hvalid. split; [easy|]. intros c n Hactive.

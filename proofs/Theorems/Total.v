@@ -85,7 +85,7 @@ Proof.
   destruct (rounds_at T s c r _ Hsize Hpc) as [Hround Hbegun].
   pose proof (program_order T s c (3 * q + 1) (3 * q + 2 - 1) Hsize).
   destruct (tight_complete T Hcounted s _ _ _ _ _ _ _ _ 1 r Hs (always_tight T Hcounted s Hs) Hwait
-              (plays _ _ _ (put _ _ a q Hstaged))) as (_ & Harrived & _); [cbn; auto | lia |].
+              (plays _ _ _ (put _ _ a q Hstaged))) as (_ & Harrived & _); [apply feeds_send; cbn; auto | lia |].
   rewrite (slot_right s v Hright c q a Hc Ha); rewrite Hround; [|cbn [fst] in Harrived; lia].
   rewrite <- (Z.add_0_r (3 * q)), stage_instance, (proj1 (third _ 0 ltac:(lia))).
   unfold before. now rewrite stage_dimension.
@@ -124,10 +124,10 @@ Lemma execute_right s v c s' : reachable T s -> right s v -> step T s (Execute c
 Proof.
   intros Hs Hright Hstep. pose proof (slot_stays s s' v) as Hslots.
   pose proof (leads_step T _ _ _ Hstep).
-  cbn [step carry] in *. destruct (execute _ _ _) eqn:Hexecute; [|easy].
-  apply when_some in Hstep as [Hactive <-].
+  cbn [step carry] in *. destruct does eqn:Hdoes; try easy.
+  apply when_some in Hstep as [[Hactive _]%andb_prop <-].
   destruct (current c (pc s c) Hactive (pc_nonneg T s c Hs)) as (r & i & Hpc & Hr & Hrole).
-  destruct Hrole as [|q Hc|q Hc]; [easy | |];
+  destruct Hrole as [|q Hc|q Hc]; [easy | |]; cbn [Wait Read local reads holder buffer];
     (split; [|apply Hright | intros; now apply Hslots | apply Hright]);
     intros c'; cbn [result pc]; updates; try apply Hright; intros Hfar.
   - rewrite stage_instance in Hpc. rewrite (result_right s v Hright) by lia.
@@ -145,7 +145,7 @@ Proof.
   destruct (reachable_quota T s c (pc s c) Hs) as (Hnatural & Hsent & _).
   destruct (current c (pc s c)) as (r & i & Hpc & Hr & Hrole); [lia | easy |].
   assert (Hat : exists g, pc s c = 3 * g).
-  { unfold quota in Hguard. destruct Hrole as [q _| |]; [|lia ..].
+  { unfold quota in Hguard. destruct Hrole as [q _| |]; [|cbn in Hguard; lia ..].
     rewrite <- (Z.add_0_r (3 * q)), stage_instance in Hpc. exists (stage r q). lia. }
   destruct Hat as [g Hg]. clear Hguard Hpc Hrole.
   split; [| | intros; now apply Hslots | apply Hright]; cbn [result payload pc sent].
@@ -164,7 +164,7 @@ Proof.
   assert (Hto : In c (targets (op_of T a n))) by (apply goes_to_in; lia). clear Hguard.
   destruct (sent_real T s a n Hs) as (Hactive & Hn & _); [lia|].
   destruct (current a n Hactive Hn) as (r & i & -> & Hr & Hrole).
-  destruct Hrole as [q Ha| |]; try easy.
+  destruct Hrole as [q Ha| |]; try easy. cbn [Send writes buffer].
   destruct (peer_staged shape banks limit Hshape Hdimensions q c a Ha Hto) as [Hc Hback].
   assert (Hround : r = rounds T s c (3 * q + 2)).
   { pose proof (not_early s a c q r Hs Hc Hback).
@@ -183,7 +183,7 @@ Proof.
       { intros Hsame. pose proof (instance_op T a r _ _ (plays _ _ _ (put _ _ a q Ha))) as Hop.
         destruct (peer_staged shape banks limit Hshape Hdimensions q' a c Hc' Ha') as [Hother _].
         rewrite <- Hsame, (instance_op T a _ _ _ (plays _ _ _ (put _ _ a q' Hother))) in Hop.
-        congruence. }
+        injection Hop. congruence. }
       updates; now apply Hright.
     + updates; now apply Hright.
     + intros Harrived. updates. apply (slot_right s v Hright); try easy. revert Harrived.
@@ -196,13 +196,13 @@ Proof.
   induction 1 as [|s v a s' Hs IH Hstep]; [split; cbn; easy|]. apply computes_reachable in Hs.
   destruct a as [c|c m|c|c n d|c n d|d]; eauto using execute_right, inject_right, arrive_right;
     exfalso.
-  - cbn [step] in Hstep. destruct (op_of T c (pc s c)) eqn:Hop; try easy.
+  - cbn [step] in Hstep. destruct does eqn:Hop; try easy.
     unfold op_of in Hop. cbn [program all_reduce] in Hop. revert Hop. unfold reduce. now split_ifs.
   - now rewrite no_fetch in Hstep.
   - cbn [step] in Hstep. destruct (fifo s d) as [|[]]; [easy|].
     apply when_some in Hstep as [Hguard _].
     unfold op_of in Hguard. cbn [program all_reduce] in Hguard. revert Hguard. unfold reduce.
-    split_ifs; cbn [polls]; lia.
+    split_ifs; cbn; lia.
 Qed.
 
 Theorem all_reduce_total s v c t : computes T input s v -> 0 <= c < volume shape -> 0 <= t ->

@@ -25,20 +25,21 @@ Definition carry (s : state) (a : action) (v : values) : values :=
       {| payload := set2 (payload v) c (pc s c) (outgoing s v c);
          result := result v; slot := slot v |}
   | Arrive c n d =>
-      match op_of T c n with
-      | Send _ (Some b) _ _ _ _ _ _ =>
-          {| slot := set (slot v) d (set2 (slot v d) b c (payload v c n));
+      match writes (op_of T c n) with
+      | Some (x, _) =>
+          {| slot := set (slot v) d (set2 (slot v d) (buffer x) c (payload v c n));
              result := result v; payload := payload v |}
-      | _ => v
+      | None => v
       end
   | Execute c =>
-      match op_of T c (pc s c) with
-      | Read (d, b) _ =>
-          {| result := set (result v) c (sum (slot v d b) (range (clients T)));
+      let o := op_of T c (pc s c) in
+      match reads o with
+      | Some (x, _) =>
+          {| result := set (result v) c (sum (slot v (holder o) (buffer x)) (range (clients T)));
              payload := payload v; slot := slot v |}
-      | _ => v
+      | None => v
       end
-  | _ => v
+  | Choose _ _ | Fetch _ _ _ | Pop _ => v
   end.
 
 (** Some execution ends in this state with these values. *)

@@ -20,7 +20,8 @@ def gromacs(settings):
 def test_the_full_size_is_proved():
     table = gromacs("")
     assert (table.hardware.torus, table.period) == ((4, 4, 4), 12)
-    assert check(table, certify=False).verdict == "proved"
+    result = check(table)
+    assert (result.verdict, result.evidence) == ("proved", ("static", "coq"))
 
 
 def test_the_skipped_count_hangs_with_a_chain_of_one_screen():

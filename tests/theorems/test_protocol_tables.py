@@ -37,51 +37,59 @@ From Tallyproof Require Theorems.Protocols.
 Import Protocols(gather, migration, forces, all_reduce, others).
 Set Printing Width 100000.
 Set Printing Depth 100000.
+Definition name_of {A} (x : option (access * A)) := option_map (fun x => buffer (fst x)) x.
+Definition keys o :=
+  (does o, polls o, holder o, targets o, is_ordered o, name_of (reads o), name_of (writes o),
+   option_map is_plain (writes o), counts o).
 Definition show T :=
-  (period T, depth T 0, capacity T, pressure T,
-   flat_map (fun c => map (fun i => (c, step_at T c i, program T c i, tt)) (range (size T c)))
+  (period T, depth T 0, capacity T (0, 0), pressure T,
+   flat_map (fun c => map (fun i => (c, step_at T c i, keys (program T c i))) (range (size T c)))
             (range (clients T))).
 """
-ROW = re.compile(r"\((\d+), (\d+), ([A-Z]\w+)(.*?), tt\)")
-OPERANDS = {
-    "Send": ["to", "buffer", "counter", "packets", "ordered", "accumulate", "source", "drain"],
-    "Wait": ["counter", "count", "drain"],
-    "Read": ["buffer", "lag"],
-    "Clear": ["buffer", "lag"],
-    "Post": ["to", "buffer", "max", "ordered", "drain"],
-    "Drain": [],
-}
 
 pytestmark = pytest.mark.skipif(shutil.which("coqc") is None, reason="Coq is absent")
 
 
-def operation(constructor, text):
-    words = re.findall(r"\[.*?\]|\(.*?\)|\w+", re.sub(r"\(Some (\d+)\)", r"\1", text))
-    op = {"op": constructor.lower()}
-    for key, word in zip(OPERANDS[constructor], words, strict=True):
-        value = ast.literal_eval(word.replace(";", ",").title())
-        if isinstance(value, tuple):
-            op["at"], op[key] = map(str, value)
-        elif isinstance(value, list):
-            op[key] = [str(client) for client in value]
-        elif value is not None:
-            op[key] = str(value) if key in ("to", "buffer", "counter") else value
-    return op
+def parsed(printed):
+    """What `show` printed, with a constructor as its name, or a tuple that starts with it."""
+    text = printed.replace(";", ",").replace("Some ", "").replace("Local ", "")
+    text = re.sub(r"\(Waits (\(.*?\)) (\d+)\)", r"('Waits', \1, \2)", text)
+    text = re.sub(r"(Packets|Messages) (\d+)", r"('\1', \2)", text)
+    text = re.sub(r"AtOnce|Drains|Network|Pair", r"'\g<0>'", text)
+    return ast.literal_eval(text.replace("true", "True").replace("false", "False"))
+
+
+def operation(does, polls, holder, targets, ordered, read, written, plain, counter):
+    def named(**keys):
+        return {key: str(number) for key, number in keys.items() if number is not None}
+
+    traffic = {"ordered": ordered, "drain": polls, **named(buffer=written, counter=counter)}
+    match does:
+        case "Packets", packets:
+            keys = {"packets": packets, "accumulate": plain is False, **traffic}
+            return {"op": "send", "to": [str(client) for client in targets], **keys}
+        case "Messages", most:
+            return {"op": "post", "to": str(*targets), "max": most, **traffic}
+        case "Waits", (at, name), count:
+            return {"op": "wait", "count": count, "drain": polls, **named(at=at, counter=name)}
+        case "Drains":
+            return {"op": "drain"}
+    assert does == "AtOnce"
+    if read is None:
+        return {"op": "compute"}
+    return {"op": "read" if written is None else "clear", **named(at=holder, buffer=read)}
 
 
 def table(printed):
-    period, depth, capacity, pressure = re.match(r"\((\d+), (\d+), (\d+), (\w+)", printed).groups()
+    period, depth, capacity, pressure, rows = parsed(printed)
     clients = {}
-    for client, step, constructor, text in ROW.findall(printed):
-        if client not in clients:
-            fifo = {"fifo": int(depth)} if int(depth) else {}
-            clients[client] = {"steps": [[] for _ in range(int(period))], **fifo}
-        if constructor != "Compute":
-            clients[client]["steps"][int(step)].append(operation(constructor, text))
+    for client, step, keys in rows:
+        fresh = {"steps": [[] for _ in range(period)], **({"fifo": depth} if depth else {})}
+        clients.setdefault(str(client), fresh)["steps"][step].append(operation(*keys))
     return {
         "format": 1,
         "backpressure": pressure.lower(),
-        "counter_bits": int(capacity).bit_length(),
+        "counter_bits": capacity.bit_length(),
         "clients": clients,
     }
 

@@ -19,7 +19,7 @@ let each_active t f = each t.clients (fun c -> if active t c then f c else [])
 
 let unlanded t s c =
   each (s.pc c + 1) (fun n ->
-      targets (op_of t c n)
+      (op_of t c n).targets
       |> List.filter_map (fun d -> if landed t s c n d < s.sent c n then Some (n, d) else None))
 
 (* The same state with each function remembering its answers, so that long runs stay quick. *)
@@ -31,11 +31,12 @@ let remembered s =
   in
   let memo2 f = let g = memo (fun (a, b) -> f a b) in fun a b -> g (a, b) in
   let memo3 f = let g = memo (fun (a, b, c) -> f a b c) in fun a b c -> g (a, b, c) in
-  { s with sent = memo2 s.sent; arrived = memo3 s.arrived; unwaited = memo2 s.unwaited }
+  { s with sent = memo2 s.sent; arrived = memo3 s.arrived; unwaited = memo2 s.unwaited;
+           flag_value = memo s.flag_value }
 
 let successors t s =
   each_active t (fun c ->
-      let choices = each (Progress.max_of (op_of t c (s.pc c)) + 2) (fun m -> [ Choose (c, m) ]) in
+      let choices = each (Order.max_of (op_of t c (s.pc c)) + 2) (fun m -> [ Choose (c, m) ]) in
       let moves (n, d) = [ Fetch (c, n, d); Arrive (c, n, d) ] in
       [ Execute c; Inject c; Pop c ] @ choices @ List.concat_map moves (unlanded t s c))
   |> List.filter_map (fun a -> Option.map (fun after -> (a, after)) (step t s a))
@@ -44,19 +45,32 @@ let overflows t s = Explore.shows t s (Pop 0) CounterOverflow
 
 let commits t s (a, after) =
   let resets = match a with
-    | Execute c -> (match op_of t c (s.pc c) with Reset k -> s.unwaited c k > 0 | _ -> false)
-    | _ -> false
+    | Execute c -> Explore.loses_counts t s c
+    | Choose _ | Inject _ | Fetch _ | Arrive _ | Pop _ -> false
   in
   List.filter (Explore.shows t s a) [ PrematureRead; Overwrite; StaleWrite ]
   @ (if resets && Explore.shows t s a LostCount then [ LostCount ] else [])
   @ if overflows t after then [ CounterOverflow ] else []
 
+(* The awaited flags. If there are any, rounds matter too, counted from the slowest client's. *)
+let flag_values t s =
+  let awaited = each_active t (fun c -> each (t.size c) (fun i ->
+      Option.to_list (Option.map (fun ((f, _), _) -> f) (Flags.await_of (t.program c i)))))
+  in
+  let base = List.fold_left min max_int (each_active t (fun c -> [ s.pc c / t.size c ])) in
+  let rounds c =
+    let storing = List.filter (fun n -> (op_of t c n).stores <> None) (List.map fst (unlanded t s c)) in
+    [ List.map (fun n -> (n / t.size c) - base) (s.pc c :: storing) ]
+  in
+  List.map (fun f -> s.flag_value f - (base * t.flag_stride f)) awaited
+  :: (if List.exists (fun f -> t.flag_stride f > 0) awaited then each_active t rounds else [])
+
 (* All that decides which actions are enabled, now and later. Steps are no part of it. *)
 let control t s =
-  each_active t (fun c ->
+  flag_values t s @ each_active t (fun c ->
       let position n = n mod t.size c and pc = s.pc c in
       let counts = each (t.size c) (fun i ->
-          match t.program c i with Wait (k, _, _) -> [ s.unwaited c k ] | _ -> [])
+          Option.to_list (Option.map (s.unwaited c) (Counters.marked (t.program c i))))
       in
       let packets (n, d) =
         [ position n; d; Bool.to_int (n = pc); s.sent c n - loaded t s c n d;
@@ -69,10 +83,10 @@ let control t s =
 (* What decides violations as well: rounds, counted from the oldest that can still matter. *)
 let history t s =
   let lags = each_active t (fun c -> each (t.size c) (fun i ->
-      match read_by (t.program c i) with Some (_, lag) -> [ lag ] | None -> []))
+      match (t.program c i).reads with Some (_, lag) -> [ lag ] | None -> []))
   in
   let carrying c =
-    let has_data n = let o = op_of t c n in written o <> [] || fetches o in
+    let has_data n = let o = op_of t c n in o.writes <> None || fetches o in
     s.pc c :: List.filter has_data (List.map fst (unlanded t s c))
   in
   let rounds = each_active t (fun c -> List.map (fun n -> n / t.size c) (carrying c)) in
@@ -81,7 +95,7 @@ let history t s =
       let first = base * t.size c in
       let posted i =
         if is_post (op_of t c i) then s.sent c (first + i)
-          :: List.map (s.popped c (first + i)) (targets (op_of t c i)) else []
+          :: List.map (s.popped c (first + i)) (op_of t c i).targets else []
       in
       [ List.map (fun n -> n - first) (carrying c); each (s.pc c - first + 1) posted;
         List.map (fun (sender, n) -> n - (base * t.size sender)) (s.fifo c) ])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from support.certificates import unpack
-from support.litmus import FOLDER, LITMUS
+from support.litmus import FOLDER, FOLDER_2, LITMUS, LITMUS_2
 from support.models import anton
 from support.random_tables import random_table
 from tallyproof.check import check, check_with_certificate
@@ -15,12 +15,15 @@ from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.machine.explore import explore
 from tallyproof.prover.certificate import COLUMNS, pack
+from tallyproof.prover.flags import NO_STORE
 from tallyproof.table.codec import parse_table, table_json
 from tallyproof.table.rules import check_rules
 from tallyproof.verified import recheck
 
-SAFE = [litmus for litmus in LITMUS if litmus.verdict == "proved"]
-UNSAFE = [litmus for litmus in LITMUS if litmus.verdict == "violated"]
+CASES = {1: LITMUS, 2: LITMUS_2}  # by format
+SAFE = {format: [it for it in CASES[format] if it.verdict == "proved"] for format in CASES}
+UNSAFE = {format: [it for it in CASES[format] if it.verdict == "violated"] for format in CASES}
+each_format = pytest.mark.parametrize("format", CASES)
 FAULTS = [
     "short-count",
     "early-forces",
@@ -36,7 +39,8 @@ def certificate_of(table):
 
 
 def litmus_document(name):
-    return json.loads((FOLDER / f"{name}.json").read_text())
+    (path,) = (path for folder in (FOLDER, FOLDER_2) for path in folder.glob(f"{name}.json"))
+    return json.loads(path.read_text())
 
 
 def table_of(document):
@@ -45,22 +49,24 @@ def table_of(document):
     return table
 
 
-@pytest.mark.parametrize("litmus", SAFE, ids=lambda litmus: litmus.name)
+@pytest.mark.parametrize("litmus", SAFE[1] + SAFE[2], ids=lambda litmus: litmus.name)
 def test_safe_litmus_table_is_certified(litmus):
     assert check(load(litmus.path)).evidence == ("static", "coq")
 
 
-def test_every_certificate_of_a_random_table_is_accepted():
-    tables = [random_table(seed) for seed in range(100)]
+@each_format
+def test_every_certificate_of_a_random_table_is_accepted(format):
+    tables = [random_table(seed, format=format) for seed in range(100)]
     proofs = [(table, data) for table in tables if (data := certificate_of(table))]
     assert len(proofs) > 30
     assert {recheck(*proof).status for proof in proofs} == {"accepted"}
 
 
 @pytest.mark.slow
-def test_no_litmus_certificate_proves_an_unsafe_litmus_table():
-    certificates = [certificate_of(load(litmus.path)) for litmus in SAFE]
-    for litmus in UNSAFE:
+@each_format
+def test_no_litmus_certificate_proves_an_unsafe_litmus_table(format):
+    certificates = [certificate_of(load(litmus.path)) for litmus in SAFE[format]]
+    for litmus in UNSAFE[format]:
         table = load(litmus.path)
         assert {recheck(table, data).status for data in certificates} == {"refused"}, litmus.name
 
@@ -88,6 +94,15 @@ def narrow_counters(document):
     document["counter_bits"] = 1
 
 
+def start_flag_at_1(document):
+    document["clients"]["a"]["flags"]["seq"]["start"] = 1
+
+
+def limit_counters(document):
+    for client in document["clients"].values():
+        client["limits"] = dict.fromkeys(client.get("start", ()), 1)
+
+
 def shrink_fifo(document):
     document["clients"]["b"]["fifo"] = 1
 
@@ -101,6 +116,17 @@ def shrink_fifo(document):
         ("reset-then-ack", set_key("b", 1, lag=1), "op 0, is not shown to land after the reads"),
         ("clear-last-step", set_key("home", 0, lag=0), "is not shown to land before the reads"),
         ("migration-deep-fifo", shrink_fifo, "is not shown to escape a full FIFO"),
+        (
+            "halves",
+            set_key("c", 1, range=[0, 9]),
+            "send at 'b', step 0, op 0, is not shown to land",
+        ),
+        ("fence", set_key("a", 1, fence=False), "does not follow by its rule"),
+        ("barrier-stored", set_key("a", 0, ordered=False), "flag 'seq' at 'b' has stores"),
+        ("barrier-stored", set_key("a", 1, value=0), "op 1, is not shown to wait for its store"),
+        ("barrier-stored", set_key("a", 1, test="=="), "op 1, is not shown to pass before another"),
+        ("barrier-stored", start_flag_at_1, "op 1, is not shown to wait for its store"),
+        ("ring-buffer", limit_counters, "is not shown to find few enough counts"),
     ],
 )
 def test_refusal_names_the_place_and_the_cause(name, edit, reason):
@@ -127,6 +153,25 @@ def test_totals_past_63_bits_are_not_wrapped():
     assert recheck(table_of(scaled_exchange(2**53, 512)), data).status == "too-large"
 
 
+def choices_of_format_2(rng, document, op):
+    """By key: the object that has it, and some values."""
+    client = rng.choice(list(document["clients"].values()))
+    choices = {"limits": (client, [{op.get("counter", "n"): 1}])}
+    if op["op"] == "send":
+        choices["fence"] = op, [not op.get("fence")]
+    for name, prefix in ("buffer", ""), ("source", "source_"):
+        if name in op:
+            choices[f"{prefix}version"] = op, [0, 1, 2, 3]
+            choices[f"{prefix}range"] = op, [None, [0, 8], [7, 9], [8, 16]]
+    if "value" in op:
+        choices["value"] = op, [0, op["value"] - 1, op["value"] + 1]
+    if op["op"] == "await":
+        choices["test"] = op, ["==", ">="]
+    for flag in client.get("flags", {}).values():
+        choices |= {"start": (flag, [-1, 1, 2]), "stride": (flag, [0, 1, 2])}
+    return choices
+
+
 def change_table(rng, table):
     """Mostly changes that keep the numbering, so that the certificate still nearly fits."""
     document = json.loads(b"".join(table_json(table)))
@@ -146,6 +191,8 @@ def change_table(rng, table):
         "lag": (op, [0, 1, 2]),
         "op": (op, ["read", "write", "clear"]),
     }
+    if table.format > 1 and rng.random() < 0.6:
+        choices = choices_of_format_2(rng, document, op)
     if rng.random() < 0.05:
         step.insert(rng.randrange(len(step)), step.pop(index))
     else:
@@ -164,7 +211,7 @@ def change_certificate(rng, data):
     if change == "nudge":
         rows[row, column] += rng.choice([-4, -1, 1, 4])
     elif change == "wild":
-        rows[row, column] = rng.choice([-1, 2**31, 2**61, -(2**63), 2**63 - 1])
+        rows[row, column] = rng.choice([-1, 2**31, 2**61, NO_STORE, -(2**63), 2**63 - 1])
     elif change == "drop":
         rows = np.delete(rows, row, axis=0)
     else:
@@ -175,11 +222,13 @@ def change_certificate(rng, data):
 @pytest.mark.parametrize(
     "seeds", [range(24), pytest.param(range(24, 300), marks=pytest.mark.slow)], ids=str
 )
-def test_random_changes_never_get_an_unsafe_table_accepted(seeds):
+@each_format
+def test_random_changes_never_get_an_unsafe_table_accepted(seeds, format):
     accepted = unsafe = 0
     for seed in seeds:
         rng = random.Random(seed)
-        table = load(rng.choice(SAFE).path) if seed % 3 == 0 else random_table(seed)
+        litmus = seed % 3 == 0
+        table = load(rng.choice(SAFE[format]).path) if litmus else random_table(seed, format=format)
         data = certificate_of(table)
         for _ in range(12 if data else 0):
             try:

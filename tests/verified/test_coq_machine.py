@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.litmus import LITMUS
+from support.litmus import LITMUS, LITMUS_2
 from support.random_tables import random_table
 from tallyproof.engines import tlc
 from tallyproof.load import load
@@ -20,6 +20,7 @@ from tallyproof.verified.install import compile_program, machine_sources
 
 STATES = 5000
 UNDECIDED = ["bounded"]
+each_format = pytest.mark.parametrize("format", [1, 2])
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,7 @@ def coq(program, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("litmus", LITMUS, ids=lambda litmus: litmus.name)
+@pytest.mark.parametrize("litmus", LITMUS + LITMUS_2, ids=lambda litmus: litmus.name)
 def test_search_gives_the_litmus_verdict(coq, litmus):
     found = coq("search", load(litmus.path), STATES).split()
     if litmus.verdict == "proved":
@@ -50,10 +51,11 @@ def test_search_gives_the_litmus_verdict(coq, litmus):
 @pytest.mark.parametrize(
     "seeds", [range(40), pytest.param(range(40, 200), marks=pytest.mark.slow)], ids=str
 )
-def test_search_agrees_with_the_interpreter(coq, seeds):
+@each_format
+def test_search_agrees_with_the_interpreter(coq, seeds, format):
     verdicts = []
     for seed in seeds:
-        table = random_table(seed)
+        table = random_table(seed, format=format)
         found, theirs = coq("search", table, STATES).split(), explore(table, STATES)
         if found != UNDECIDED and (theirs.kind or theirs.exhausted):
             assert (found == ["safe"]) == (theirs.kind is None), f"seed {seed}: {found}, {theirs}"
@@ -65,10 +67,11 @@ def test_search_agrees_with_the_interpreter(coq, seeds):
 @pytest.mark.parametrize(
     "seeds", [range(1), pytest.param(range(1, 20), marks=pytest.mark.slow)], ids=str
 )
-def test_search_agrees_with_tlc(coq, seeds):
+@each_format
+def test_search_agrees_with_tlc(coq, seeds, format):
     compared = 0
     for seed in seeds:
-        table = random_table(seed)
+        table = random_table(seed, format=format)
         found, theirs = coq("search", table, STATES).split(), tlc.check(table, 300)
         if found != UNDECIDED and theirs.verdict != "unknown":
             assert (found == ["safe"]) == (theirs.verdict == "proved"), f"seed {seed}: {found}"
@@ -119,17 +122,23 @@ def walk_in_step(coq, table, seed):
     return met
 
 
-def test_walks_on_litmus_tables_enable_and_forbid_the_same_actions(coq):
-    walks = enumerate(LITMUS * 4)
+@pytest.mark.parametrize(
+    ("cases", "absent"), [(LITMUS, set()), (LITMUS_2, {"lost-count"})], ids=["1", "2"]
+)
+def test_walks_on_litmus_tables_enable_and_forbid_the_same_actions(coq, cases, absent):
+    walks = enumerate(cases * 4)
     met = set().union(*(walk_in_step(coq, load(litmus.path), seed) for seed, litmus in walks))
-    assert met == {"premature-read", "overwrite", "stale-write", "lost-count", "counter-overflow"}
+    kinds = {"premature-read", "overwrite", "stale-write", "lost-count", "counter-overflow"}
+    assert met == kinds - absent
 
 
 @pytest.mark.parametrize(
     "seeds", [range(50), pytest.param(range(50, 1000), marks=pytest.mark.slow)], ids=str
 )
-def test_walks_on_random_tables_enable_and_forbid_the_same_actions(coq, seeds):
-    assert set().union(*(walk_in_step(coq, random_table(seed), seed) for seed in seeds))
+@each_format
+def test_walks_on_random_tables_enable_and_forbid_the_same_actions(coq, seeds, format):
+    met = [walk_in_step(coq, random_table(seed, format=format), seed) for seed in seeds]
+    assert any(met)
 
 
 def test_machine_arithmetic_is_coqs_or_refuses(program):

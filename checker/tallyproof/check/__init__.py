@@ -144,8 +144,6 @@ class Check:
     def _certify(self, result: Result, why_not: str) -> Result:
         if self.certificate is None:
             return replace(result, notes=(f"this proof has no certificate yet: {why_not}",))
-        if self.table.format > 1:
-            return replace(result, notes=("verified checker: format 2 is not supported here yet",))
         from tallyproof import verified
 
         self.progress("running the verified checker")

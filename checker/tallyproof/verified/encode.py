@@ -5,7 +5,6 @@ from collections import defaultdict
 from itertools import count
 from typing import BinaryIO, assert_never
 
-from tallyproof.errors import InputError
 from tallyproof.table import (
     Await,
     Clear,
@@ -24,54 +23,75 @@ from tallyproof.table import (
     op_name,
 )
 from tallyproof.table.kinds import OPERATIONS
+from tallyproof.table.ops import Range
 
 LARGEST = 2**62 - 1  # of OCaml's integers; what is safe with less capacity is safe with more
+_TESTS = {"==": 1, ">=": 0}
 
 
-def encode_table(table: Table, out: BinaryIO) -> list[str | None]:
-    """Write the table, and return the names of buffers and counters in the order of their numbers.
+def encode_table(table: Table, out: BinaryIO) -> list[str]:
+    """Write the table, and return the names of buffers, counters and flags by their numbers.
 
-    Numbers are 64-bit integers in the byte order of this machine. -1 stands for no name.
+    Numbers are 64-bit integers in the byte order of this machine. What may be absent comes after
+    a 1, or else is a 0.
     """
-    if table.format > 1:
-        raise InputError("format 2 is not supported here yet")
     client = {key: number for number, key in enumerate(table.clients)}
-    name: dict[str | None, int] = defaultdict(count().__next__, {None: -1})
+    name: dict[str, int] = defaultdict(count().__next__)
+
+    def access(buffer: str, version: int, part: Range | None) -> tuple[int, ...]:
+        return (name[buffer], version, 0) if part is None else (name[buffer], version, 1, *part)
+
+    def at(stated: str | None, me: int) -> int:
+        return me if stated is None else client[stated]
+
+    def send(op: Send, me: int) -> tuple[int, ...]:
+        to = [client[key] for key in op.destinations]
+        how = (op.packets, at(op.from_, me), op.ordered, op.fence, op.drain, op.accumulate)
+        writes = (0,) if op.buffer is None else (1, *access(op.buffer, op.version, op.range))
+        reads: tuple[int, ...] = (0,)
+        if op.source is not None:
+            reads = (1, *access(op.source, op.source_version, op.source_range), op.lag or 0)
+        counter = (0,) if op.counter is None else (1, name[op.counter])
+        done = (0,) if op.done is None else (1, name[op.done])
+        flag = (0,) if op.flag is None else (1, name[op.flag], op.value or 0)
+        return (len(to), *to, *how, *writes, *reads, *counter, *done, *flag)
 
     def encode(op: Op, me: int) -> tuple[int, ...]:
-        def at(stated: str | None) -> int:
-            return me if stated is None else client[stated]
-
         match op:
             case Send():
-                to = [client[key] for key in op.destinations]
-                send = (len(to), *to, name[op.buffer], name[op.counter], op.packets)
-                send += (op.ordered, op.accumulate, op.drain, op.source is not None)
-                fetch = (at(op.from_), name[op.source], op.lag or 0, name[op.done])
-                return send if op.source is None else send + fetch
+                return send(op, me)
             case Post():
-                return (client[op.to], name[op.buffer], op.max, op.ordered, op.drain)
+                written = access(op.buffer, op.version, op.range)
+                return (client[op.to], *written, op.max, op.ordered, op.drain)
             case Wait():
-                return (at(op.at), name[op.counter], op.count, op.drain)
+                return (at(op.at, me), name[op.counter], op.count, op.drain)
             case Read() | Clear():
-                return (at(op.at), name[op.buffer], op.lag)
+                return (at(op.at, me), *access(op.buffer, op.version, op.range), op.lag)
             case Write():
-                return (at(op.at), name[op.buffer], op.accumulate)
+                return (at(op.at, me), *access(op.buffer, op.version, op.range), op.accumulate)
             case Reset():
-                return (at(op.at), name[op.counter])
+                return (at(op.at, me), name[op.counter])
             case Drain() | Compute():
                 return ()
-            case Store() | Await() | Quiet():
-                raise InputError("format 2 is not supported here yet")
+            case Store():
+                return (at(op.at, me), name[op.flag], op.value)
+            case Await():
+                return (at(op.at, me), name[op.flag], op.value, _TESTS[op.test], op.drain)
+            case Quiet():
+                return (op.drain,)
             case _:
                 assert_never(op)
 
     capacity = min(table.counter_capacity, LARGEST)
     out.write(array("q", [table.period, capacity, table.backpressure == "pair", len(client)]))
     for me, program in enumerate(table.clients.values()):
-        numbers = [program.fifo or 0, len(program.start)]
-        for counter, value in program.start.items():
-            numbers += (name[counter], value)
+        numbers = [program.fifo or 0]
+        starts = {key: flag.start for key, flag in program.flags.items()}
+        strides = {key: flag.stride for key, flag in program.flags.items()}
+        for declared in program.start, program.limits, starts, strides:
+            numbers.append(len(declared))
+            for key, value in declared.items():
+                numbers += (name[key], value)
         distinct = program.distinct_ops()
         numbers.append(len(distinct))
         for op in distinct:
@@ -82,4 +102,4 @@ def encode_table(table: Table, out: BinaryIO) -> list[str | None]:
             numbers.append(len(step))
             numbers += map(position.__getitem__, map(id, step))
         out.write(array("q", numbers))
-    return list(name)[1:]
+    return list(name)

@@ -8,10 +8,13 @@ from tallyproof.resources import bundled
 
 _DRIVER = Path(__file__).resolve().parent / "ocaml"
 _EXTRACTED = (
-    *("Machine", "Explore", "Loops", "Certificate", "Order"),
-    *("Counters", "Facts", "Buffers", "Progress", "Check"),
+    *("Machine", "Explore", "Loops", "Staircase", "Certificate", "Order"),
+    *("Counters", "Flags", "Facts", "Buffers", "Progress", "Check"),
 )
-_HINTS = ("sections", "numbering", "routes", "places", "hints")
+_HINTS = (
+    *("sections", "numbering", "routes", "places"),
+    *("counter_index", "flag_index", "cell_index", "fifo_index", "hints"),
+)
 _COMPILE = ("ocamlopt", "-inline", "100", "-w", "-a+8", "-warn-error", "+8")  # a case is missing
 
 

@@ -18,16 +18,19 @@ from tallyproof.verified.install import install_checker
 _OF_OPERATION = {
     "listed": "is missing from the checker's own index",
     "runs-in-order": "is not shown to run in the certificate's order (deadlock)",
+    "follows-store": "is not shown to wait for its store, and may pass on an older value",
+    "not-missed": "is not shown to pass before another store replaces its value (deadlock)",
     "counts-fit": "is not shown to find few enough counts (counter-overflow, lost-count)",
     "lands-in-time": "is not shown to land before the reads that expect it (premature-read)",
     "spares-reads": "is not shown to land after the reads of older data (overwrite)",
-    "precedes-writes": "is not shown to land before the writes of later steps (stale-write)",
+    "precedes-writes": "is not shown to land before the later writes (stale-write)",
     "post-bounded": "is not shown to follow its gate",
     "fifos-clear": "is not shown to escape a full FIFO (deadlock)",
 }
-_OF_COUNTER = {
-    "unbalanced": "is not waited for, by each waiter, exactly as often as it is incremented",
-    "ungated": "has an increment that is not shown to follow its gate, or a wait that is not tight",
+_OF_PLACE = {
+    "unbalanced": "counter {} is not waited for, by each waiter, as often as it is incremented",
+    "ungated": "counter {} has an increment that is not shown to follow its gate",
+    "unordered": "flag {} has stores that are not shown to land in the certificate's order",
 }
 _OF_WHOLE = {
     "table": "the table has no steps",
@@ -85,15 +88,15 @@ def run_checker(table: Table, certificate: bytes, timeout: float | None = None) 
     return Outcome("refused", reason)
 
 
-def _explain(table: Table, names: list[str | None], answer: list[str]) -> str | None:
+def _explain(table: Table, names: list[str], answer: list[str]) -> str | None:
     match answer:
         case [word] if word in _OF_WHOLE:
             return _OF_WHOLE[word]
         case ["fact", index]:
             return f"fact {index} does not follow by its rule"
-        case [word, client, name] if word in _OF_COUNTER:
+        case [word, client, name] if word in _OF_PLACE:
             holder = list(table.clients)[int(client)]
-            return f"counter {names[int(name)]!r} at {holder!r} {_OF_COUNTER[word]}"
+            return _OF_PLACE[word].format(f"{names[int(name)]!r} at {holder!r}")
         case [word, client, position] if word in _OF_OPERATION:
             key = list(table.clients)[int(client)]
             steps = enumerate(table.clients[key].steps)

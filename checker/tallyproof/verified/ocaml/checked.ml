@@ -19,14 +19,15 @@ let[@inline] mul a b =
   if ((a + 0x4000_0000) lor (b + 0x4000_0000)) lsr 31 = 0 then a * b else wide_mul a b
 
 (* Coq rounds down, and has a / 0 = 0 and a mod 0 = a. *)
-let div a b =
+let wide_div a b =
   if b = 0 then 0
   else if b = -1 then sub 0 a
   else
     let quotient = a / b in
     if a lxor b < 0 && quotient * b <> a then quotient - 1 else quotient
 
-let[@inline] modulo a b = if 0 <= a && a < b then a else sub a (mul (div a b) b)
+let[@inline] div a b = if 0 <= a && a < b then 0 else wide_div a b
+let[@inline] modulo a b = if 0 <= a && a < b then a else sub a (mul (wide_div a b) b)
 let[@inline] double a = add a a
 let[@inline] double_plus_one a = add (double a) 1
 let[@inline] eqb (a : int) b = a = b

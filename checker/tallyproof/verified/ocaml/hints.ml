@@ -10,76 +10,114 @@ let fact (n : Numbering.t) (facts : Sections.section) index =
     premise_instance = Numbering.instance_in n op (facts.cell index 2);
     conclusion = Numbering.event n (facts.cell index 0) }
 
+let relays table =
+  let fences = Places.records table Places.pile and any = Array.make table.clients false in
+  Numbering.each_op table (fun c i o ->
+      if o.is_fenced && o.is_ordered then begin
+        any.(c) <- true;
+        List.iter (fun d -> Places.add (fences (c, d)) i) o.targets
+      end);
+  fun e ->
+    if not any.(e.who) then e.instance
+    else
+      let { Places.count; all } = fences (e.who, e.dest) and size = table.size e.who in
+      let position = Checked.modulo e.instance size in
+      let next = Places.bisect 0 count (fun j -> all.(j) > position) in
+      if count = 0 then e.instance
+      else e.instance - position + if next = count then all.(0) + size else all.(next)
+
 (* The first round of the increment [i] that is known to count nothing before [e]. *)
-let blocked_round table routes e i =
+let blocked_round table order routes e i =
   let first_after instance =
     Checked.max 0 (Loops.strides (instance + 1 - i.instance) (table.size i.who))
   in
   let by_fact = Option.map (fun (target, _) -> first_after target) (Routes.earliest routes e i.who) in
-  let by_structure =
-    let round = first_after e.instance in
+  let held round =
     let later = Order.shift table round i in
-    let in_lane = i.stage_of = Arrived && Order.behind table i.who later.instance i.dest e in
-    if i.who = e.who && (e.stage_of = Done || in_lane) then Some round else None
+    e.stage_of = Done || (i.stage_of = Arrived && Order.behind table order i.who later.instance i.dest e)
+  in
+  let by_structure =
+    if i.who <> e.who then None
+    else let round = first_after e.instance in List.find_opt held [ round; round + 1 ]
   in
   match (by_fact, by_structure) with
   | Some a, Some b -> Some (Checked.min a b)
   | None, round | round, None -> round
 
-let chain table fact index a b =
+let chain table order index a b =
+  let fact = order.facts.item in
   let first = fact a in
-  let round = if Order.implies table first.conclusion (fact index).conclusion then 0 else 1 in
+  let round = if Order.implies table order first.conclusion (fact index).conclusion then 0 else 1 in
   if b < 0 then [ (a, round) ]
   else
     let middle = Order.shift table round (premise first) in
     let gap = middle.instance - (fact b).conclusion.instance in
     [ (b, Loops.strides gap (table.size middle.who)); (a, round) ]
 
-let windows (n : Numbering.t) routes (post_gates : Sections.section) =
-  let all = Places.Names.create 16 in
-  for row = 0 to post_gates.rows - 1 do
-    let copy = post_gates.cell row 0 in
-    let opens = Numbering.instance_in n (post_gates.cell row 1) (-post_gates.cell row 2) in
-    Routes.earliest routes (Numbering.event n ((4 * copy) + 3)) n.copy_dest.(copy)
-    |> Option.iter (fun (closes, _) -> Places.Names.replace all n.copy_op.(copy) { opens; closes })
-  done;
-  fun c i -> Places.Names.find_opt all (Numbering.op n c i)
+(* The counter of a fact's wait, and how many increments there are up to its threshold. *)
+let cut_at table hints { premise_client = c; premise_instance = n; _ } =
+  let k = Option.get (Counters.marked (op_of table c n)) in
+  let h = hints.counter_info k in
+  (k, h, Counter_index.within table k h (Counters.waited_through table hints k h c n))
 
-let last_poll table c n =
-  let rec search m =
-    if m <= n - table.size c then n else if polls (op_of table c m) then m else search (m - 1)
-  in
-  search n
+let tight table hints f slot =
+  let _, h, cut = cut_at table hints f in
+  Tight (cut - 1 - Checked.modulo (cut - 1 - slot) h.increments.items, cut)
+
+(* A count costs the counter's fan-in, so one sender's turns are tried first. *)
+let counted table hints routes f =
+  let k, h, cut = cut_at table hints f in
+  let issued x = (Order.numbered table h.increments x).instance in
+  let rec ends_operation x = if issued x < issued (x + 1) then x else ends_operation (x - 1) in
+  let last = if h.one_sender then ends_operation (cut - 1) else -1 in
+  if Facts.by_turns table hints f.premise_client f.premise_instance f.conclusion last k then InTurn last
+  else Needed (fun j -> blocked_round table hints.order routes f.conclusion (h.increments.item j))
 
 let make table (sections : Sections.t) : certificate =
-  let n = Numbering.make table in
+  let n = Numbering.make table sections.order in
   let routes = Routes.make n sections in
-  let fact = fact n sections.facts in
-  let counters, counter_info, counter_slot, increment_slots = Places.counters n sections in
-  let buffer_info, write_slot = Places.buffers n in
-  let posts, post_slot = Places.posts n in
-  let rule_of index =
+  let counters = Counter_index.make n sections.gates in
+  let flags = Flag_index.make n sections.awaits in
+  let cells = Cell_index.make n in
+  let posts, post_slot = Fifo_index.posts n in
+  let fact = fact n sections.facts and of_op values c i = values.(Numbering.op n c i) in
+  let tally = of_op counters.tallies in
+  let needed c i =
+    let k = Option.get (Counters.marked (table.program c i)) in
+    Counter_index.to_reach table k (Counter_index.hints counters k) (tally c i)
+  in
+  let rec rule_of index =
     let a = sections.facts.cell index 4 in
     match sections.facts.cell index 3 with
-    | 0 -> Tight increment_slots.(a)
-    | 1 -> (
-        let f = fact index in
-        match op_of table f.premise_client f.premise_instance with
-        | Wait (k, _, _) ->
-            let { increments; _ } = counter_info k in
-            Count (fun j -> blocked_round table routes f.conclusion (increments.item j))
-        | Send _ | Post _ | Read _ | Write _ | Clear _ | Reset _ | Drain | Compute -> raise Not_found)
-    | 2 -> Drained
-    | 3 -> Chain (chain table fact index a (sections.facts.cell index 5))
+    | 0 -> tight table hints (fact index) counters.increment_slots.(a)
+    | 1 -> counted table hints routes (fact index)
+    | 2 | 4 | 5 -> Needed (fun _ -> None)
+    | 3 -> Chain (chain table hints.order index a (sections.facts.cell index 5))
     | _ -> raise Not_found
+  and hints =
+    { order =
+        { facts = { items = sections.facts.rows; item = fact };
+          rule_of;
+          route = (fun a b -> Routes.route routes a b);
+          relay = relays table;
+          last_poll = Fifo_index.last_poll table;
+          rank = (fun c i -> of_op n.ranks c i);
+          ranks = sections.order.rows };
+      counters = counters.awaited;
+      counter_info = (fun k -> Counter_index.hints counters k);
+      counter_slot = (fun k -> (counters.counter k).slot);
+      increment_slot = (fun e -> counters.increment_slots.(Numbering.increment n e));
+      mark_slot = of_op counters.mark_slots;
+      flags = flags.awaited;
+      flag_info = (fun f -> Flag_index.hints (flags.flag f));
+      flag_slot = (fun f -> (flags.flag f).slot);
+      await_info = (fun c i -> Places.Names.find flags.awaits (Numbering.op n c i));
+      store_slot = flags.store_slot;
+      cuts_of = cells.cuts_at;
+      cells = cells.layered;
+      visit_slot = cells.slot;
+      window_of = Fifo_index.windows n routes sections.post_gates;
+      jams = Fifo_index.jams table;
+      tally; needed; posts; post_slot }
   in
-  let ranks = Array.make (Array.length n.owner) (-1) in
-  for row = 0 to sections.order.rows - 1 do ranks.(sections.order.cell row 0) <- row done;
-  { facts = { items = sections.facts.rows; item = fact };
-    route = (fun a b -> Routes.route routes a b);
-    window_of = windows n routes sections.post_gates;
-    last_poll = last_poll table;
-    rank = (fun c i -> ranks.(Numbering.op n c i));
-    ranks = sections.order.rows;
-    increment_slot = (fun e -> increment_slots.(Numbering.increment n e));
-    rule_of; counters; counter_info; counter_slot; buffer_info; write_slot; posts; post_slot }
+  hints

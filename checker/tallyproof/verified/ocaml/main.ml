@@ -5,6 +5,8 @@ open Check
 let obligation = function
   | Listed -> "listed"
   | RunsInOrder -> "runs-in-order"
+  | FollowsStore -> "follows-store"
+  | NotMissed -> "not-missed"
   | CountsFit -> "counts-fit"
   | LandsInTime -> "lands-in-time"
   | SparesReads -> "spares-reads"
@@ -16,9 +18,11 @@ let answer table sections =
   match check table (Hints.make table sections) with
   | None -> "accepted"
   | Some BadTable -> "table"
+  | Some BadCell -> "misfit"
   | Some (BadOperation (unmet, c, i)) -> Printf.sprintf "%s %d %d" (obligation unmet) c i
   | Some (UnbalancedCounter (c, name)) -> Printf.sprintf "unbalanced %d %d" c name
   | Some (UngatedCounter (c, name)) -> Printf.sprintf "ungated %d %d" c name
+  | Some (UnorderedFlag (c, name)) -> Printf.sprintf "unordered %d %d" c name
   | Some (BadFact index) -> Printf.sprintf "fact %d" index
   | exception Checked.Overflow -> "too-large"
   | exception (Invalid_argument _ | Not_found | Division_by_zero) -> "misfit"

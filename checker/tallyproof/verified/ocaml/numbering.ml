@@ -10,6 +10,8 @@ type t = {
   first_copy : int array;  (* by operation *)
   copy_op : int array;
   copy_dest : int array;
+  ranks : int array;  (* by operation: its place in the certificate's order, or -1 *)
+  by_rank : int array;
 }
 
 let each_op table visit =
@@ -17,7 +19,20 @@ let each_op table visit =
     for i = 0 to table.size c - 1 do visit c i (table.program c i) done
   done
 
-let make table =
+(* A stable counting sort of the entries 0 .. count - 1: where each key begins, and the order. *)
+let sort_by keys count entry key =
+  let first = Array.make (keys + 1) 0 in
+  for j = 0 to count - 1 do let k = key j + 1 in first.(k) <- first.(k) + 1 done;
+  for k = 1 to keys do first.(k) <- first.(k) + first.(k - 1) done;
+  let next = Array.copy first and sorted = Array.make count 0 in
+  for j = 0 to count - 1 do
+    let k = key (entry j) in
+    sorted.(next.(k)) <- entry j;
+    next.(k) <- next.(k) + 1
+  done;
+  (first, sorted)
+
+let make table (order : Sections.section) =
   let first_op = Array.make (table.clients + 1) 0 in
   for c = 0 to table.clients - 1 do first_op.(c + 1) <- first_op.(c) + table.size c done;
   let ops = first_op.(table.clients) in
@@ -25,17 +40,25 @@ let make table =
   each_op table (fun c i o ->
       let op = first_op.(c) + i in
       owner.(op) <- c;
-      first_copy.(op + 1) <- first_copy.(op) + List.length (targets o));
+      first_copy.(op + 1) <- first_copy.(op) + List.length o.targets);
   let copy_op = Array.make first_copy.(ops) 0 and copy_dest = Array.make first_copy.(ops) 0 in
   each_op table (fun c i o ->
       let op = first_op.(c) + i in
-      targets o |> List.iteri (fun j d ->
+      o.targets |> List.iteri (fun j d ->
           copy_op.(first_copy.(op) + j) <- op;
           copy_dest.(first_copy.(op) + j) <- d));
-  { table; first_op; owner; first_copy; copy_op; copy_dest }
+  let ranks = Array.make ops (-1) in
+  for row = 0 to order.rows - 1 do ranks.(order.cell row 0) <- row done;
+  let _, by_rank = sort_by (order.rows + 1) ops Fun.id (fun op -> ranks.(op) + 1) in
+  { table; first_op; owner; first_copy; copy_op; copy_dest; ranks; by_rank }
 
 let op n c i = n.first_op.(c) + i
 let position n op = op - n.first_op.(n.owner.(op))
+
+let each_op_by_rank n visit =
+  n.by_rank |> Array.iter (fun op ->
+      let c = n.owner.(op) and i = position n op in
+      visit c i (n.table.program c i))
 
 (* The instance of an operation in a round. *)
 let instance_in n op round = position n op + (round * n.table.size n.owner.(op))

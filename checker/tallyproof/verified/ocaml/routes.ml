@@ -15,26 +15,15 @@ type t = {
   best : int array;  (* the earliest target from here to the end of the conclusion's client *)
 }
 
-(* A stable counting sort of the entries 0 .. count - 1: where each key begins, and the order. *)
-let sort_by keys count entry key =
-  let first = Array.make (keys + 1) 0 in
-  for j = 0 to count - 1 do let k = key j + 1 in first.(k) <- first.(k) + 1 done;
-  for k = 1 to keys do first.(k) <- first.(k) + first.(k - 1) done;
-  let next = Array.copy first and sorted = Array.make count 0 in
-  for j = 0 to count - 1 do
-    let k = key (entry j) in
-    sorted.(next.(k)) <- entry j;
-    next.(k) <- next.(k) + 1
-  done;
-  (first, sorted)
-
 let make (n : Numbering.t) ({ facts; hubs; _ } : Sections.t) =
   let column value = Array.init facts.rows value in
   let sources = column (fun f -> Numbering.event_op n (facts.cell f 0)) in
   let clients = column (fun f -> n.owner.(facts.cell f 1)) in
-  let _, by_source = sort_by (Array.length n.owner) facts.rows Fun.id (fun f -> sources.(f)) in
+  let _, by_source =
+    Numbering.sort_by (Array.length n.owner) facts.rows Fun.id (fun f -> sources.(f))
+  in
   let first, index =
-    sort_by n.table.clients facts.rows (fun j -> by_source.(j)) (fun f -> clients.(f))
+    Numbering.sort_by n.table.clients facts.rows (fun j -> by_source.(j)) (fun f -> clients.(f))
   in
   let source = column (fun j -> sources.(index.(j))) in
   let event = column (fun j -> facts.cell index.(j) 0) in

@@ -1,7 +1,15 @@
 (* The sections of a certificate, whose framing certificate.py has checked. *)
 
 type section = { rows : int; cell : int -> int -> int }
-type t = { order : section; gates : section; post_gates : section; facts : section; hubs : section }
+
+type t = {
+  order : section;
+  gates : section;
+  post_gates : section;
+  facts : section;
+  hubs : section;
+  awaits : section;  (* format 1 ends before it *)
+}
 
 let parse text : t =
   let wide at = Int64.to_int (String.get_int64_le text at) in
@@ -19,4 +27,6 @@ let parse text : t =
   let gates = section 3 in
   let post_gates = section 3 in
   let facts = section 6 in
-  { order; gates; post_gates; facts; hubs = section 1 }
+  let hubs = section 1 in
+  let awaits = if !offset < String.length text then section 4 else { hubs with rows = 0 } in
+  { order; gates; post_gates; facts; hubs; awaits }
