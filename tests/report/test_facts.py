@@ -14,6 +14,7 @@ from support.programs import table_of
 from support.tables import op, send
 from tallyproof.base.jobs import run_jobs
 from tallyproof.changes import flips, trials
+from tallyproof.changes.sizes import least_size
 from tallyproof.changes.trials import Trial
 from tallyproof.errors import InputError, ToolError
 from tallyproof.load import load
@@ -24,7 +25,6 @@ from tallyproof.report.dataflow import Stage, dataflow
 from tallyproof.report.inventory import take_inventory
 from tallyproof.report.reuse import explain_reuse
 from tallyproof.report.review import Request, build_review
-from tallyproof.report.sizes import least_size
 from tallyproof.table import Send, Wait
 
 SAFE = [case.name for case in LITMUS if case.verdict == "proved"]

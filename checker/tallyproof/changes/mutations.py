@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from tallyproof.changes import flips
 from tallyproof.changes.flips import Chosen, with_fifo_depth
 from tallyproof.changes.sharing import shared
+from tallyproof.changes.sites import MOST_NAMES, listed
 from tallyproof.table import Client, Op, Table, op_name
 from tallyproof.table.alike import client_kinds, family
 from tallyproof.table.edit import edit_clients, edit_ops, renamed
@@ -20,7 +21,6 @@ from tallyproof.table.origins import origin_of
 
 Sort = Literal["wait", "order", "poll", "fifo", "counters", "buffers"]
 Merge = Literal["counters", "buffers"]
-MOST_NAMES = 3
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,15 @@ def mutations(table: Table, merge: Collection[Merge] = ()) -> list[Mutation]:
     table = edit_clients(table, _with_lines)
     groups: dict[tuple[_Weakening, str], dict[str, None]] = defaultdict(dict)
     for op in all_effects(table):
-        for weakening in _BY_LINE:
+        for weakening in WEAKENINGS:
             if (name := weakening.name(op)) is not None:
                 groups[weakening, origin_of(op.op.line).line or ""][name] = None
     found = []
-    for (weakening, line), names in sorted(groups.items(), key=lambda it: _BY_LINE.index(it[0][0])):
+    for (weakening, line), names in sorted(
+        groups.items(), key=lambda it: WEAKENINGS.index(it[0][0])
+    ):
         sort, change, edit, _ = weakening
-        text = change.format(_listed(list(names)))
+        text = change.format(listed(names))
         text = "drop the drain" if list(names) == ["drain"] and sort == "poll" else text
         found.append(Mutation(sort, line, text, partial(edit, table, _on(line))))
         for name in names if sort == "wait" and len(names) > 1 else ():
@@ -50,7 +52,9 @@ def mutations(table: Table, merge: Collection[Merge] = ()) -> list[Mutation]:
             found.append(Mutation(sort, line, f"{change.format(name)} alone", apply))
     found += _smaller_fifos(table)
     for sort in dict.fromkeys(merge):
-        found += _merges(table, sort)
+        for kind, label, together in merge_sets(table, sort):
+            apply = partial(merged, table, sort, together)
+            found.append(Mutation(sort, kind, f"merge the {sort} {label}", apply))
     return found
 
 
@@ -73,10 +77,6 @@ def _on(line: str, counters: str | None = None) -> Chosen:
     return lambda op: (
         origin_of(op.op.line).line == line and counters in (None, family(op.tally or op.flag or ""))
     )
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:MOST_NAMES]) + (", …" if len(names) > MOST_NAMES else "")
 
 
 def _without_wait(table: Table, chosen: Chosen) -> Table:
@@ -139,7 +139,7 @@ def _family_of(place: Callable[[Effects], Place | None]) -> Callable[[Effects], 
     return lambda op: family(found[1]) if (found := place(op)) else None
 
 
-_BY_LINE = (
+WEAKENINGS = (
     _Weakening("wait", "drop the wait on {}", _without_wait, _family_of(lambda op: op.awaited)),
     _Weakening("wait", "drop the await of {}", _without_await, _family_of(lambda op: op.watched)),
     _Weakening(
@@ -171,20 +171,20 @@ def _smaller_fifos(table: Table) -> Iterator[Mutation]:
             yield Mutation("fifo", kind, change, partial(with_fifo_depth, table, smaller, names))
 
 
-def _named_places(op: Effects, sort: Merge) -> list[Place]:
+def named_places(op: Effects, sort: Merge) -> list[Place]:
     if sort == "buffers":
         return op.written + ([op.read] if op.read else [])
     return op.raised + ([] if op.tally is None else [(op.at, op.tally)])
 
 
-def _merges(table: Table, sort: Merge) -> Iterator[Mutation]:
-    """Of the names on one kind of client: those that differ only in numbers, and each two."""
+def merge_sets(table: Table, sort: Merge) -> Iterator[tuple[str, str, set[str]]]:
+    """Each kind of client, with a label and a set of its names: those that differ only in numbers,
+    and each two."""
     kinds = client_kinds(table)
     families: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    merge = shared if sort == "buffers" else _merged_counters
     constants = {name for client in table.clients.values() for name in client.constants}
     for op in all_effects(table):
-        for owner, name in _named_places(op, sort):
+        for owner, name in named_places(op, sort):
             if sort == "counters" or name not in constants:  # which are always live
                 families[kinds[owner]][family(name)].add(name)
     offered = set()
@@ -195,21 +195,24 @@ def _merges(table: Table, sort: Merge) -> Iterator[Mutation]:
         for label, names in sets:
             if frozenset(names) not in offered:
                 offered.add(frozenset(names))
-                change = f"merge the {sort} {label}"
-                yield Mutation(sort, kind, change, partial(merge, table, names))
+                yield kind, label, names
+
+
+def merged(table: Table, sort: Merge, names: set[str]) -> Table:
+    return shared(table, names) if sort == "buffers" else _merged_counters(table, names)
 
 
 def _merged_counters(table: Table, names: set[str]) -> Table:
     """The table with one name for all of `names`, on every client that has them."""
-    merged = min(names)
+    least = min(names)
 
     def declarations(_: str, client: Client) -> Client:
         credit = sum(value for counter, value in client.start.items() if counter in names)
         others = {c: value for c, value in client.start.items() if c not in names}
         limits = {c: most for c, most in client.limits.items() if c not in names}
         if tightest := min((client.limits[c] for c in names & client.limits.keys()), default=0):
-            client = replace(client, limits={**limits, merged: tightest})
-        return replace(client, start={**others, merged: credit}) if credit else client
+            client = replace(client, limits={**limits, least: tightest})
+        return replace(client, start={**others, least: credit}) if credit else client
 
     return edit_clients(
         edit_ops(table, lambda op: [renamed(op.op, ("counter", "done"), names)]), declarations

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from tallyproof.check import check
 from tallyproof.errors import InputError
@@ -29,6 +30,17 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...] = ()
     message: str
     torus: str | None = None  # if it was checked on a smaller torus than the design's
+
+
+def as_trial(change: str, result: Result, torus: str | None) -> Trial:
+    return Trial(
+        change=change,
+        verdict=result.verdict,
+        kind=result.kind,
+        evidence=result.evidence,
+        message=result.message,
+        torus=torus,
+    )
 
 
 class Choice(msgspec.Struct, kw_only=True):
@@ -100,14 +112,8 @@ class Trials:
 
     def _check(self, change: str, make: Callable[[], Table]) -> Trial:
         result = check_changed(make, False, self.timeout)
-        return Trial(
-            change=change,
-            verdict=result.verdict,
-            kind=result.kind,
-            evidence=result.evidence,
-            message=result.message.removeprefix(f"{self.path}: "),
-            torus=self.torus,
-        )
+        message = result.message.removeprefix(f"{self.path}: ")
+        return as_trial(change, replace(result, message=message), self.torus)
 
 
 def _alternatives(assumption: Assumption) -> list[Any]:

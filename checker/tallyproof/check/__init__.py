@@ -72,10 +72,11 @@ class Check:
         timeout: float | None,
         progress: Callable[[str], None] | None,
         keep_certificate: bool = False,
+        search_states: int = SEARCH_STATES,
     ) -> None:
         self.table, self.timeout, self.deadline = table, timeout, Deadline(timeout)
         self.progress = progress or (lambda stage: None)
-        self.keep_certificate = keep_certificate
+        self.keep_certificate, self.search_states = keep_certificate, search_states
         self.certificate: bytes | None = None
         self.digest = ""
 
@@ -187,7 +188,7 @@ class Check:
             from tallyproof.machine.explore import explore
 
             self.progress("searching for a counterexample")
-            found = explore(self.table, SEARCH_STATES, self.deadline)
+            found = explore(self.table, self.search_states, self.deadline)
             if found.kind is not None:
                 return confirm(self.table, found.trace, ("static",), self.deadline)
         if not fall_back:

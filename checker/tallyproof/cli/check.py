@@ -1,5 +1,6 @@
 """`tallyproof check`."""
 
+import shlex
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -67,4 +68,6 @@ def check_command(
         result = replace(result, notes=(*result.notes, note))
     if counterexample is not None and result.verdict == "violated":
         write_atomically(counterexample, msgspec.json.encode(result) + b"\n")
-    conclude(result, diagram, as_json)
+    fix = ["tallyproof", "fix", str(file), *(f"--set={setting}" for setting in settings or ())]
+    repairable = result.verdict == "violated" and result.kind != "wrong-result"
+    conclude(result, diagram, as_json, *[f"to list repairs: {shlex.join(fix)}"] * repairable)

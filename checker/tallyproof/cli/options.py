@@ -75,12 +75,12 @@ Diagram = Annotated[
 ]
 
 
-def conclude(result: Result, diagram: Path | None, as_json: bool) -> NoReturn:
+def conclude(result: Result, diagram: Path | None, as_json: bool, *advice: str) -> NoReturn:
     if diagram is not None and result.verdict == "violated":
         from tallyproof.counterexample.diagram import write_diagram
 
         write_diagram(result, diagram)
-    finish(result, as_json, format_result(result).split("\n"), result.exit_code)
+    finish(result, as_json, [*format_result(result).split("\n"), *advice], result.exit_code)
 
 
 @contextmanager

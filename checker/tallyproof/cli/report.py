@@ -23,6 +23,9 @@ def report_command(
     full_size: Annotated[
         bool, typer.Option("--full-size", help="Check every flip on the full torus.")
     ] = False,
+    savings: Annotated[
+        bool, typer.Option("--savings", help="Also show what `shrink` can take out.")
+    ] = False,
     timeout: Timeout = None,
     as_json: AsJson = False,
 ) -> None:
@@ -38,6 +41,7 @@ def report_command(
     words += [word for setting in settings or () for word in ("--set", setting)]
     words += ["--machine", machine] if machine else []
     words += ["--full-size"] if full_size else []
+    words += ["--savings"] if savings else []
     words += [] if timeout is None else ["--timeout", f"{timeout:g}"]
     words += ["--out", out.name] if out else ["--json"]
     request = Request(
@@ -45,6 +49,7 @@ def report_command(
         settings=settings or (),
         machine=machine,
         full_size=full_size,
+        savings=savings,
         timeout=timeout,
         command=shlex.join(words),
     )

@@ -7,6 +7,7 @@ import msgspec
 
 from tallyproof.base import dot
 from tallyproof.base.text import plural
+from tallyproof.changes.shrink.words import claim, figure_rows
 from tallyproof.counterexample.diagram import space_time
 from tallyproof.report import charts, figures
 from tallyproof.report.review import Review
@@ -53,6 +54,7 @@ def render_page(review: Review, timings: Timings) -> str:
     environment.globals.update(
         EVIDENCE=EVIDENCE, KINDS=KINDS, MEANINGS=MEANINGS, ACTIVITIES=charts.ACTIVITIES
     )
+    environment.globals.update(figure_rows=figure_rows, claim=claim)
     return environment.get_template("page.html").render(
         review=review,
         node=timings.node,

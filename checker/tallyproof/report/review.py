@@ -9,6 +9,8 @@ import msgspec
 
 from tallyproof.base.jobs import run_jobs
 from tallyproof.changes import flips
+from tallyproof.changes.shrink import Shrunk, shrink
+from tallyproof.changes.sizes import Size
 from tallyproof.changes.trials import Choice, Planned, Trials
 from tallyproof.check import SEARCHABLE_OPS, check
 from tallyproof.load import load
@@ -17,7 +19,7 @@ from tallyproof.report.dataflow import Flow, dataflow
 from tallyproof.report.inventory import Inventory, take_inventory
 from tallyproof.report.requirements import Features, Requirement, requirements
 from tallyproof.report.reuse import Reuses, explain_reuse
-from tallyproof.report.sizes import Size, least_depth, least_width, state_size
+from tallyproof.report.sizes import least_depth, least_width, state_size
 from tallyproof.report.timings import Links, Timings, find_timings
 from tallyproof.report.versions import tool_versions
 from tallyproof.result import Evidence, Kind, Link, Verdict
@@ -41,6 +43,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     settings: Sequence[str] = ()
     machine: str | None = None
     full_size: bool = False
+    savings: bool = False
     timeout: float | None = None  # of each check
     command: str = ""  # that repeats the review
 
@@ -61,6 +64,7 @@ class Sizing(msgspec.Struct, frozen=True, kw_only=True):
     inventory: Inventory
     headroom: tuple[Margin, ...]
     links: Links | None
+    savings: Shrunk | None
 
 
 class Review(msgspec.Struct, frozen=True, kw_only=True):
@@ -160,11 +164,20 @@ def build_review(
             inventory=inventory,
             headroom=table.margins,
             links=timings.links,
+            savings=_savings(request, table, progress) if result.verdict == "proved" else None,
         ),
         timing=timings.estimate,
         unordered_sums=sums,
     )
     return review, timings
+
+
+def _savings(request: Request, table: Table, progress: Callable[[str], None]) -> Shrunk | None:
+    """Only on request, as the search takes several times as long as the rest of the review."""
+    if not request.savings:
+        return None
+    path = None if request.full_size else request.path
+    return shrink(table, path, request.settings, timeout=request.timeout, progress=progress)[0]
 
 
 def _design(request: Request, table: Table) -> Design:

@@ -1,32 +1,16 @@
-"""The least counter width and FIFO depth. A guess only steers the search: each claim is checked."""
+"""The least counter width and FIFO depth."""
 
-from collections.abc import Callable
 from functools import cache
-from typing import Literal
-
-import msgspec
 
 from tallyproof.base.text import plural
 from tallyproof.changes import flips
+from tallyproof.changes.sizes import Attempt, Size, least_size
 from tallyproof.changes.trials import Trial, Trials
 from tallyproof.report.requirements import Features, Requirement
 from tallyproof.result import Kind, Result
 
 # Where the search ends for a width or depth that would mend a design with such a violation.
 AMPLE: dict[Kind, int] = {"counter-overflow": 64, "deadlock": 2**20}
-
-
-Attempt = Callable[[int], Trial]
-
-
-class Size(msgspec.Struct, frozen=True, kw_only=True):
-    """`value` is proved. It is "least" only if it is 1, or one less is violated."""
-
-    declared: int
-    value: int
-    claim: Literal["least", "sufficient"]
-    proof: Trial
-    one_less: Trial | None
 
 
 def least_width(trials: Trials, result: Result, uses: Features) -> Size | None:
@@ -60,25 +44,6 @@ def _least(attempt: Attempt, result: Result, mends: Kind, declared: int, guess: 
     if result.kind == mends and attempt(AMPLE[mends]).verdict == "proved":
         return least_size(attempt, declared, AMPLE[mends], guess)
     return None
-
-
-def least_size(attempt: Attempt, declared: int, enough: int, guess: int) -> Size | None:
-    """Search 1..`enough`. A right guess takes two attempts, if `attempt` remembers its results."""
-    low, high = 0, enough  # low is not proved, and high is expected to be
-    while high - low > 1:
-        untried = (size for size in (guess, guess - 1, guess + 1) if low < size < high)
-        size = next(untried, min((low + high) // 2, 2 * low + 1))
-        low, high = (low, size) if attempt(size).verdict == "proved" else (size, high)
-    if attempt(high).verdict != "proved":
-        return None
-    one_less = attempt(low) if low else None
-    return Size(
-        declared=declared,
-        value=high,
-        claim="least" if one_less is None or one_less.verdict == "violated" else "sufficient",
-        proof=attempt(high),
-        one_less=one_less,
-    )
 
 
 def state_size(requirement: Requirement, size: Size | None, noun: str) -> None:
