@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 
 from tallyproof.base.jobs import run_jobs
+from tallyproof.changes.faults import Fault, packet_faults
 from tallyproof.changes.mutations import Merge, Mutation, Sort, mutations
 from tallyproof.changes.sharing import NotShared
 from tallyproof.changes.trials import check_changed
@@ -41,17 +42,20 @@ class Mutated(msgspec.Struct, frozen=True, kw_only=True):
     verdict: Verdict
     original: Result
     findings: list[Finding] = []
+    faults: list[Fault] = []
 
 
 def mutate(
     table: Table,
     merge: Collection[Merge] = (),
     *,
+    packets: bool = False,
     certify: bool = True,
     timeout: float | None = None,
     progress: Callable[[str], None] = lambda stage: None,
 ) -> Mutated:
-    """Check each weakening of the table. `timeout` is for each check."""
+    """Check each weakening of the table, and with `packets` each drop and duplicate of a packet.
+    `timeout` is for each check."""
     original = check(table, certify=certify, timeout=timeout, progress=progress)
     if original.verdict != "proved":
         return Mutated(verdict=original.verdict, original=original)
@@ -62,8 +66,10 @@ def mutate(
         )
         for number, change in enumerate(changes, 1)
     }
-    findings = run_jobs(jobs, original.stats["operations"] > PARALLEL_FROM, progress)
-    return Mutated(verdict="proved", original=original, findings=list(findings.values()))
+    parallel = original.stats["operations"] > PARALLEL_FROM
+    findings = list(run_jobs(jobs, parallel, progress).values())
+    faults = packet_faults(table, timeout, parallel, progress) if packets else []
+    return Mutated(verdict="proved", original=original, findings=findings, faults=faults)
 
 
 def _try(mutation: Mutation, certify: bool, timeout: float | None) -> Finding:

@@ -5,6 +5,7 @@ from typing import Annotated, cast
 
 import typer
 
+from tallyproof.changes.faults import Effect
 from tallyproof.changes.mutate import Conclusion, Mutated, mutate
 from tallyproof.changes.mutations import Merge
 from tallyproof.cli.options import (
@@ -26,6 +27,12 @@ HEADINGS: dict[Conclusion, str] = {
     "unknown": "Not decided",
     "ill-formed": "Give no well-formed table",
 }
+EFFECTS: dict[Effect, str] = {
+    "silent": "Faults that can be silent",
+    "seen": "Faults that are seen",
+    "harmless": "Faults that are harmless",
+    "unknown": "Faults that are not decided",
+}
 
 
 class MergeName(StrEnum):
@@ -39,6 +46,9 @@ def mutate_command(
     merge: Annotated[
         list[MergeName] | None, typer.Option(help="Also try merging these; may be repeated.")
     ] = None,
+    packets: Annotated[
+        bool, typer.Option("--packets", help="Also ask what a dropped or duplicated packet does.")
+    ] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show each causal chain.")] = False,
     coq: Coq = True,
     timeout: Timeout = None,
@@ -49,7 +59,9 @@ def mutate_command(
         show("building the table")
         table = load(file, settings or ())
         merges = [cast(Merge, str(name)) for name in merge or ()]
-        outcome = mutate(table, merges, certify=coq, timeout=timeout, progress=show)
+        outcome = mutate(
+            table, merges, packets=packets, certify=coq, timeout=timeout, progress=show
+        )
     finish(outcome, as_json, _format(outcome, explain), EXIT_CODES[outcome.verdict])
 
 
@@ -69,4 +81,9 @@ def _format(outcome: Mutated, explain: bool) -> list[str]:
             if conclusion != "can-go":
                 lines.append(f"      {result.kind or result.verdict}: {result.message}")
             lines += [f"    {line}" for line in format_chain(result.chain)] if explain else []
+    for effect, heading in EFFECTS.items():
+        faults = [fault for fault in outcome.faults if fault.effect == effect]
+        lines += ["", f"{heading} ({len(faults)})"] if faults else []
+        for it in faults:
+            lines += [f"  {it.where}: {it.fault} a packet of {it.packet}", f"      {it.why}"]
     return lines
