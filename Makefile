@@ -60,6 +60,7 @@ bench: test-setup
 	$(BIN)/python tests/bench/anton.py
 	$(BIN)/python tests/bench/workflow.py
 	$(BIN)/python tests/bench/allreduce.py
+	$(BIN)/python tests/bench/changes.py
 	$(BIN)/python tests/bench/ring.py --plot docs/images/ring.svg
 	$(BIN)/python tests/bench/mpi_ring.py
 	$(BIN)/python tests/bench/validate.py
