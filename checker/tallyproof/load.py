@@ -1,18 +1,23 @@
-"""From a file to a table, whether the file is a table's JSON or a model's TOML."""
+"""From a file to a table, whether the file is a table's JSON, a model's TOML or a plan."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from tallyproof.base.limits import MAX_FILE_BYTES
+from tallyproof.base.memory import without_cycle_collection
 from tallyproof.errors import InputError, blaming
+from tallyproof.plans import read_plan
+from tallyproof.plans.launch import Draft
+from tallyproof.plans.parameters import Parameters, parse_parameters
+from tallyproof.plans.plan import Call, Plan, Planned
 from tallyproof.table import Table
 from tallyproof.table.codec import parse_table
-from tallyproof.table.remarks import attach_remarks, remarks_of
+from tallyproof.table.remarks import Remarks, attach_remarks, remarks_of
 from tallyproof.table.rules import checked_flat, runnable_flat
 
 
 def load(path: str | Path, settings: Sequence[str] = ()) -> Table:
-    """Read a table or build a model, and see that it is well formed.
+    """Read a table, or build that of a model or a plan, and see that it is well formed.
 
     Each setting is KEY=VALUE, as `--set` takes it.
     """
@@ -24,13 +29,55 @@ def load(path: str | Path, settings: Sequence[str] = ()) -> Table:
 
 def load_unchecked(path: Path, settings: Sequence[str] = ()) -> Table:
     """`load`, for a caller that applies the rules of well-formed tables itself."""
+    source = open_source(path, settings)
+    return source if isinstance(source, Table) else _one_table(*source)
+
+
+def open_source(path: Path, settings: Sequence[str] = ()) -> Table | Planned:
+    """`load_unchecked`, but a plan stays one, as it has a table for each class of sizes."""
     if path.suffix.lower() == ".toml":
         return _build_model(path, settings)
+    data = read_input(path)
+    if plan := read_plan(data, str(path)):
+        return Planned(plan, plan_parameters(settings))
     if settings:
         raise InputError(
-            f"{path}: --set {settings[0]}: a table has no parameters; only a model's TOML has"
+            f"{path}: --set {settings[0]}: a table has no parameters; only a model's TOML has, "
+            "or a plan"
         )
-    return parse_table(read_input(path), str(path))
+    return parse_table(data, str(path))
+
+
+def plan_parameters(settings: Sequence[str]) -> Parameters:
+    from tallyproof.model.config import parse_settings
+
+    return parse_parameters(parse_settings(settings))
+
+
+def plan_draft(plan: Plan, call: Call, parameters: Parameters) -> Draft:
+    """One call of a plan, with its table's versions."""
+    from tallyproof.numbering import with_versions
+
+    with without_cycle_collection():
+        draft = plan.draft(call, parameters)
+        return draft._replace(table=with_versions(draft.table))
+
+
+def _one_table(plan: Plan, parameters: Parameters) -> Table:
+    """That of its last class of sizes. Whoever gets a table may prove it, so it must be sound."""
+    with blaming(plan.origin):
+        sizes = plan.sizes(parameters)
+        calls = plan.calls(sizes, parameters)
+        call = calls[len(sizes.classes) - 1]
+        draft = plan_draft(plan, call, parameters)
+        for doubt in draft.doubts:
+            raise InputError(f"{doubt}; only `check` takes such a plan")
+    warnings = [*plan.warnings, *draft.warnings]
+    if calls[1:] or sizes.gap:
+        warnings.append(f"{plan.origin} is taken {call} only; `check` covers all its sizes")
+    notes = (f"assumes: {assumption}" for assumption in plan.assumptions(parameters))
+    attach_remarks(draft.table, Remarks((f"the plan {call}", *notes), tuple(warnings)))
+    return draft.table
 
 
 def _build_model(path: Path, settings: Sequence[str]) -> Table:

@@ -11,6 +11,7 @@ Verdict = Literal["proved", "violated", "error", "unknown"]
 Evidence = Literal["static", "coq", "tlc", "apalache"]
 
 EXIT_CODES: dict[Verdict, int] = {"proved": 0, "violated": 1, "error": 2, "unknown": 3}
+WORST_FIRST: tuple[Verdict, ...] = ("error", "violated", "unknown", "proved")
 
 
 class Link(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -26,6 +27,28 @@ class Link(msgspec.Struct, frozen=True, omit_defaults=True):
     node: tuple[int, ...] | None = None
     line: str | None = None
     caller: str | None = None  # the model's line that led to `line` from another file
+    place: str | None = None  # in a plan, such as "launch 0, step 3 (rcs)"
+
+
+class Case(msgspec.Struct, frozen=True, kw_only=True):
+    """The verdict on one class of a plan's sizes, in place or out of place."""
+
+    inplace: bool
+    bytes: int  # the size that its table was built for
+    least_bytes: int
+    most_bytes: int  # sizes of other classes may lie between the two
+    verdict: Verdict
+    kind: Kind | None = None
+    evidence: tuple[Evidence, ...] = ()
+    digest: str | None = None
+
+
+class Coverage(msgspec.Struct, frozen=True, kw_only=True):
+    """What a verdict on a plan is about."""
+
+    assumes: tuple[str, ...]
+    cases: tuple[Case, ...]
+    settings: tuple[str, ...] = ()  # give the one table that the digest and the trace are of
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True):
@@ -44,6 +67,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     stats: dict[str, Any] = {}
     chain: tuple[Link, ...] = ()
     trace: tuple[Move, ...] = ()
+    plan: Coverage | None = None
 
     @property
     def exit_code(self) -> int:

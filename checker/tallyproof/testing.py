@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from tallyproof.check import check
+from tallyproof.check.files import check_file
 from tallyproof.counterexample.text import format_result
-from tallyproof.load import load
 from tallyproof.result import Evidence, Kind, Result
 from tallyproof.table import Table
 
@@ -50,4 +50,4 @@ def _check(schedule: str | Path | Table, parameters: dict[str, object]) -> Resul
         f"{key}={value if isinstance(value, str | Path) else msgspec.json.encode(value).decode()}"
         for key, value in parameters.items()
     ]
-    return check(load(schedule, settings))
+    return check_file(schedule, settings)

@@ -17,7 +17,10 @@ def test_help_lists_every_command():
 
 
 def test_help_explains_the_arguments_and_an_error_lists_the_choices():
-    assert "A model's TOML or a table's JSON.  [required]" in tallyproof("check", "--help").stdout
+    assert (
+        "Models, tables, plans, or folders of them.  [required]"
+        in tallyproof("check", "--help").stdout
+    )
     assert "Choose from: table, result. See --help." in tallyproof("schema").stderr
 
 
@@ -25,7 +28,7 @@ def test_help_explains_the_arguments_and_an_error_lists_the_choices():
     ("arguments", "message"),
     [
         (["absent é.json"], "absent é.json: No such file"),
-        ([FOLDER], "Is a directory"),
+        ([FOLDER, "--diagram", "chain.dot"], "go with one file only"),
         ([FOLDER / "verdicts.tsv"], "verdicts.tsv: line 1, column 1"),
         ([FOLDER / "gather.json", "--set", "torus=2"], "a table has no parameters"),
         ([ROOT / "models/anton/small.toml", "--set", "tours=2"], "tours"),
@@ -36,6 +39,12 @@ def test_bad_input_is_an_error_with_its_cause(arguments, message):
     code, result = tallyproof_json("check", *arguments)
     assert (code, result["verdict"]) == (2, "error")
     assert message in result["message"]
+
+
+def test_only_check_takes_a_folder():
+    code, result = tallyproof_json("mutate", FOLDER)
+    assert (code, result["verdict"]) == (2, "error")
+    assert "Is a directory" in result["message"]
 
 
 def test_without_the_verified_checker_the_output_says_so(tmp_path):

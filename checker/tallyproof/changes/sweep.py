@@ -12,11 +12,10 @@ import msgspec
 
 from tallyproof.errors import InputError
 from tallyproof.load import load
-from tallyproof.result import Result, Verdict
+from tallyproof.result import WORST_FIRST, Result, Verdict
 from tallyproof.table import Table
 
 Row = dict[str, Any]
-WORST_FIRST: tuple[Verdict, ...] = ("error", "violated", "unknown", "proved")
 MOST_IN_RANGE = 10_000
 PLOT_FORMATS = (".svg", ".png", ".pdf")
 VERDICT_COLOURS = {"proved": "#1a7f4b", "violated": "#b3261e", "unknown": "#9a6700"}

@@ -3,6 +3,8 @@
 A counterexample's format is that of `check --json`, so that output replays too.
 """
 
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,12 +15,13 @@ from tallyproof.base.deadline import Deadline, OutOfTime
 from tallyproof.base.jsontext import TOO_DEEP, check_json_text, naming_lines
 from tallyproof.base.limits import MAX_NESTING
 from tallyproof.check import SAFE, check, out_of_time
+from tallyproof.check.plan_words import in_plan_words
 from tallyproof.counterexample import confirm
 from tallyproof.errors import InputError, ToolError, blaming
-from tallyproof.load import read_input
+from tallyproof.load import open_source, plan_draft, plan_parameters, read_input
 from tallyproof.prover.certificate import read_frame
 from tallyproof.prover.contributions import find_collectives, wrong_result
-from tallyproof.result import Result
+from tallyproof.result import Coverage, Result
 from tallyproof.table import Table
 from tallyproof.table.codec import digest
 from tallyproof.table.events import Event, Move, Repeat, Run
@@ -61,6 +64,29 @@ class _Saved(msgspec.Struct):
 class _Loop(msgspec.Struct, forbid_unknown_fields=True):
     times: int
     body: list[dict[str, Any]]
+
+
+class _SavedPlan(msgspec.Struct):
+    plan: Coverage
+
+
+def replay_source(
+    file: Path, settings: Sequence[str], path: Path, timeout: float | None = None
+) -> Result:
+    """`replay_file`, on a file's table: of a plan, on the one that the counterexample names."""
+    source = open_source(file, settings)
+    if isinstance(source, Table):
+        with blaming(file):
+            check_rules(source)
+        return replay_file(source, path, timeout)
+    with suppress(msgspec.DecodeError, RecursionError):  # `replay_file` says what is wrong
+        text = check_json_text(read_input(path), str(path))
+        settings = *msgspec.json.decode(text, type=_SavedPlan).plan.settings, *settings
+    plan, parameters = source.plan, plan_parameters(settings)
+    with blaming(file):
+        draft = plan_draft(plan, plan.calls(plan.sizes(parameters), parameters)[0], parameters)
+        check_rules(draft.table)
+    return in_plan_words(replay_file(draft.table, path, timeout), draft)
 
 
 def replay_file(table: Table, path: Path, timeout: float | None = None) -> Result:

@@ -8,7 +8,7 @@ import typer
 
 from tallyproof.base.text import plural
 from tallyproof.changes.diff import Change, Difference, NewPartners, diff
-from tallyproof.cli.options import AsJson, Coq, Settings, Timeout, finish, progress
+from tallyproof.cli.options import AsJson, Coq, Settings, Timeout, finish, progress, warn_of_model
 from tallyproof.counterexample.text import format_chain
 from tallyproof.load import load
 from tallyproof.table.origins import Origin
@@ -43,6 +43,8 @@ def diff_command(
             for file, own in ((old, set_old), (new, set_new))
         )
         difference = diff(before, after, certify=coq, timeout=timeout, progress=show)
+    warn_of_model(before)
+    warn_of_model(after)
     finish(difference, as_json, _format(difference), difference.new.exit_code)
 
 

@@ -16,6 +16,7 @@ from tallyproof.cli.options import (
     Timeout,
     finish,
     progress,
+    warn_of_model,
 )
 from tallyproof.counterexample.text import format_chain, format_result
 from tallyproof.load import load
@@ -62,6 +63,7 @@ def mutate_command(
         outcome = mutate(
             table, merges, packets=packets, certify=coq, timeout=timeout, progress=show
         )
+    warn_of_model(table)
     finish(outcome, as_json, _format(outcome, explain), EXIT_CODES[outcome.verdict])
 
 

@@ -17,7 +17,9 @@ from tallyproof.table.remarks import remarks_of
 
 MAX_SECONDS = 2_000_000  # the system waits for a process at most 2^31 ms
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A model's TOML or a table's JSON.")]
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A model's TOML, a table's JSON or a plan.")
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a parameter; may be repeated."),
@@ -56,7 +58,7 @@ def finish(answer: object, as_json: bool, lines: Iterable[str], exit_code: int =
 def warn_of_model(table: Table) -> None:
     """Print a model's warnings, in a command whose answer has no place for them."""
     for warning in remarks_of(table).warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+        print(printable(f"warning: {warning}"), file=sys.stderr)
 
 
 def _drawable(path: Path | None) -> Path | None:

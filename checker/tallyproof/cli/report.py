@@ -62,5 +62,6 @@ def report_command(
 
             stage("drawing")
             write_atomically(out, render_page(review, timings).encode(errors="backslashreplace"))
-    lines = [f"{review.verdict}: {review.message}", f"wrote {out}"]
+    warnings = (f"warning: {warning}" for warning in review.warnings)
+    lines = [f"{review.verdict}: {review.message}", *warnings, f"wrote {out}"]
     finish(review, as_json, lines, EXIT_CODES[review.verdict])

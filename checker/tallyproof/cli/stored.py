@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tallyproof.check.stored import check_certificate, replay_file
+from tallyproof.check.stored import check_certificate, replay_source
 from tallyproof.cli.options import AsJson, Diagram, File, Settings, Timeout, conclude, progress
 from tallyproof.load import load, read_input
 from tallyproof.prover.certificate import read_frame
@@ -37,4 +37,4 @@ def replay_command(
     as_json: AsJson = False,
 ) -> None:
     """Replay a saved counterexample on the plain interpreter."""
-    conclude(replay_file(load(file, settings or ()), counterexample, timeout), diagram, as_json)
+    conclude(replay_source(file, settings or (), counterexample, timeout), diagram, as_json)

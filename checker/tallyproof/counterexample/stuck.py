@@ -49,7 +49,7 @@ def explain_deadlock(replay: Replay, stuck: list[str]) -> Explanation:
         if following in cut_off:
             chain.add(cut_off[following], "never finds room, and holds up what follows it", "late")
             break
-        feeders = sorted(replay.wiring.helpers(op))
+        feeders = sorted(replay.wiring.helpers(op), key=lambda it: (replay.position[it][0], it))
         following = next((c for c in feeders if c in is_stuck and c not in shown), None)
     return f"{message}; {plural(len(stuck), 'client')} can never go on", tuple(chain.links)
 

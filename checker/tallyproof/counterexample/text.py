@@ -26,6 +26,8 @@ def format_result(result: Result) -> str:
         lines.append(
             f"assumes: writers that share a step and version have disjoint slots in {names}"
         )
+    if result.plan:
+        lines += [f"assumes: {assumption}" for assumption in result.plan.assumes]
     lines += [f"note: {note}" for note in result.notes]
     lines += [f"warning: {warning}" for warning in result.warnings]
     return "\n".join(map(printable, lines))
@@ -37,7 +39,9 @@ def format_chain(chain: Sequence[Link]) -> list[str]:
 
 def _format_link(number: int, link: Link) -> list[str]:
     where = [f"step {link.step}", str(Origin(link.line, link.caller)) or f"op {link.op}"]
-    if link.node is not None:
+    if link.place is not None:
+        where = [link.place, *filter(None, [link.line])]
+    elif link.node is not None:
         where.insert(0, f"node ({','.join(map(str, link.node))})")
     return [
         f"{number:>3}. {MARKS[link.role]:<5} {link.client}  [{', '.join(where)}]",
