@@ -43,11 +43,29 @@ def test_a_plans_table_stands_alone(tmp_path, capsys):
     assert (table.kind, table.digest, table.plan) == ("overwrite", plan.digest, None)
 
 
-@pytest.mark.parametrize("command", ["table", "estimate", "mutate"])
+@pytest.mark.parametrize("command", ["table", "estimate", "mutate", "fix", "shrink"])
 def test_other_commands_say_that_they_take_one_table(command, tmp_path, capsys):
     path = saved(ring_all_reduce(2), tmp_path)
-    assert "only; `check` covers all its sizes" in tallyproof(capsys, command, path)[1]
+    assert tallyproof(capsys, command, path)[1].count("only; `check` covers all its sizes") == 1
     assert "covers all" not in tallyproof(capsys, command, path, "--set", "inplace=false")[1]
+
+
+def test_a_recheck_says_that_its_certificate_is_of_one_table(tmp_path, capsys):
+    path, out = saved(ring_all_reduce(2), tmp_path), tmp_path / "certificate"
+    tallyproof(capsys, "check", path, "--set", "inplace=true", "--certificate", out)
+    code, output = tallyproof(capsys, "recheck", path, out)
+    assert (code, "is taken in place at 1 MiB only" in output) == (0, True)
+
+
+def test_a_sweep_checks_every_table_of_a_plan(tmp_path, capsys):
+    """In place, which comes first, this plan is right."""
+    plan = ring_all_reduce(2)
+    plan["gpus"][0]["blocks"][0]["steps"][-1]["dstbuf"] = "i"
+    path = saved(plan, tmp_path)
+    _, sweep = tallyproof(capsys, "check", path, "--sweep", "in_flight=1,2", "--json")
+    assert [row["verdict"] for row in sweep["rows"]] == ["violated", "violated"]
+    _, sweep = tallyproof(capsys, "check", path, "--sweep", "inplace=true,false", "--json")
+    assert [row["verdict"] for row in sweep["rows"]] == ["proved", "violated"]
 
 
 def test_no_other_command_gets_a_table_that_is_in_doubt(tmp_path):

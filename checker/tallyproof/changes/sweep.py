@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -16,6 +16,8 @@ from tallyproof.result import WORST_FIRST, Result, Verdict
 from tallyproof.table import Table
 
 Row = dict[str, Any]
+Reader = Callable[[Path, Sequence[str]], Any]
+Source = TypeVar("Source")
 MOST_IN_RANGE = 10_000
 PLOT_FORMATS = (".svg", ".png", ".pdf")
 VERDICT_COLOURS = {"proved": "#1a7f4b", "violated": "#b3261e", "unknown": "#9a6700"}
@@ -81,10 +83,11 @@ def run_sweep(
     path: Path,
     settings: Sequence[str],
     text: str,
-    measure: Callable[[Table], Row],
+    measure: Callable[[Any], Row],
     progress: Callable[[str], None] = lambda stage: None,
+    read: Reader = load,
 ) -> Sweep:
-    """Measure the model at each value. If no value works, the first error is raised."""
+    """Measure what `read` gives at each value. If no value works, the first error is raised."""
     key, values = parse_sweep(text)
     if any(setting.partition("=")[0].strip() == key for setting in settings):
         raise InputError(f"--sweep {text}: {key} is also given by --set")
@@ -92,7 +95,7 @@ def run_sweep(
     for value in values:
         progress(f"{key} = {value}")
         try:
-            rows.append({"value": value} | measure(load(path, [*settings, f"{key}={value}"])))
+            rows.append({"value": value} | measure(read(path, [*settings, f"{key}={value}"])))
         except InputError as error:
             errors.append(error)
             rows.append({"value": value, "verdict": "error", "message": str(error)})
@@ -103,9 +106,11 @@ def run_sweep(
     return Sweep(verdict=worst, key=key, rows=rows)
 
 
-def measure_check(check: Callable[[Table], Result], table: Table) -> Row:
+def measure_check(check: Callable[[Source], Result], table: Source) -> Row:
+    """A plan has many tables, and so no one number of operations."""
     began, result = time.perf_counter(), check(table)
-    figures = {"operations": table.operations, "seconds": round(time.perf_counter() - began, 3)}
+    size = {"operations": table.operations} if isinstance(table, Table) else {}
+    figures = size | {"seconds": round(time.perf_counter() - began, 3)}
     return {
         key: getattr(result, key) for key in ("verdict", "kind", "evidence", "message", "digest")
     } | figures

@@ -15,6 +15,7 @@ from tallyproof.check.options import Options, Outcome, Progress
 from tallyproof.check.plans import PlanCheck
 from tallyproof.errors import InputError, TallyproofError, blaming
 from tallyproof.load import open_source
+from tallyproof.plans.plan import Planned
 from tallyproof.result import EXIT_CODES, WORST_FIRST, Result, Verdict
 from tallyproof.table import Table
 from tallyproof.table.remarks import Remarks, attach_remarks, remarks_of
@@ -72,7 +73,12 @@ def check_file(path: str | Path, settings: Sequence[str] = ()) -> Result:
 
 
 def check_one(path: Path, settings: Sequence[str], options: Options, progress: Progress) -> Outcome:
-    source = open_source(path, settings)
+    return check_source(open_source(path, settings), path, options, progress)
+
+
+def check_source(
+    source: Table | Planned, path: Path, options: Options, progress: Progress = lambda stage: None
+) -> Outcome:
     if isinstance(source, Table):
         with blaming(path):
             return options.check(source, progress)

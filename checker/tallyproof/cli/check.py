@@ -16,8 +16,16 @@ from tallyproof.base.deadline import OutOfTime, alarm
 from tallyproof.base.output import write_atomically
 from tallyproof.base.text import plural, printable
 from tallyproof.changes.sweep import measure_check
-from tallyproof.check import DEFAULT_DEPTH, Engine, check, out_of_time
-from tallyproof.check.files import FileResult, Results, check_files, check_one, find_files, gathered
+from tallyproof.check import DEFAULT_DEPTH, Engine, out_of_time
+from tallyproof.check.files import (
+    FileResult,
+    Results,
+    check_files,
+    check_one,
+    check_source,
+    find_files,
+    gathered,
+)
 from tallyproof.check.options import Options
 from tallyproof.cli.options import (
     AsJson,
@@ -31,6 +39,7 @@ from tallyproof.cli.options import (
 )
 from tallyproof.cli.sweep import SweepOption, SweepOut, View, show_sweep
 from tallyproof.errors import InputError, TallyproofError
+from tallyproof.load import open_source
 from tallyproof.result import WORST_FIRST, Result
 
 COLUMNS = "verdict", "kind", "evidence", "operations", "seconds"
@@ -78,10 +87,8 @@ def check_command(
     if certificate is not None and (sweep or engine in ("tlc", "apalache")):
         raise InputError("--certificate: only one check by the static prover gives a certificate")
     if sweep or sweep_out:
-        measure = partial(
-            measure_check, partial(check, engine=engine, certify=coq, depth=depth, timeout=timeout)
-        )
-        show_sweep(file, settings or [], sweep, sweep_out, as_json, measure, CHECKS)
+        measure = partial(measure_check, lambda it: check_source(it, file, options).result)
+        show_sweep(file, settings or [], sweep, sweep_out, as_json, measure, CHECKS, open_source)
     saved, started = None, time.monotonic()
 
     def save_junit(result: Result) -> None:

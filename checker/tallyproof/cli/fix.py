@@ -10,7 +10,7 @@ from tallyproof.base.text import plural
 from tallyproof.changes.costs import WORDS
 from tallyproof.changes.fix import Fixed, Repair, fix
 from tallyproof.changes.sites import listed
-from tallyproof.cli.options import AsJson, File, Settings, Timeout, finish
+from tallyproof.cli.options import AsJson, File, Settings, Timeout, finish, warn_of_model
 from tallyproof.cli.searches import save_table, searching
 from tallyproof.counterexample.text import format_result
 from tallyproof.result import EXIT_CODES
@@ -35,6 +35,8 @@ def fix_command(
     """List proved repairs of a violated schedule, cheapest first."""
     with searching(file, settings or (), out, timeout, as_json) as (table, left, show):
         outcome, repaired = fix(table, file, settings or (), timeout=left, progress=show)
+    if outcome.original.kind not in (None, "wrong-result"):  # or else its verdict has them
+        warn_of_model(table)
     saved = save_table(out, [*repaired, table][0] if outcome.verdict == "proved" else None)
     finish(outcome, as_json, [*_format(outcome), *saved], EXIT_CODES[outcome.verdict])
 

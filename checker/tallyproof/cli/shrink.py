@@ -10,7 +10,7 @@ from tallyproof.base.text import plural
 from tallyproof.changes.mutate import Conclusion
 from tallyproof.changes.shrink import Kept, Shrunk, shrink
 from tallyproof.changes.shrink.words import claim, figure_rows, size_claims
-from tallyproof.cli.options import AsJson, File, Settings, Timeout, finish
+from tallyproof.cli.options import AsJson, File, Settings, Timeout, finish, warn_of_model
 from tallyproof.cli.searches import save_table, searching
 from tallyproof.counterexample.text import format_chain, format_result
 from tallyproof.result import EXIT_CODES
@@ -41,6 +41,8 @@ def shrink_command(
     with searching(file, settings or (), out, timeout, as_json) as (table, left, show):
         path = None if full_size else file
         outcome, small = shrink(table, path, settings or (), timeout=left, progress=show)
+    if outcome.proof is not None:  # or else the original's verdict has them
+        warn_of_model(table)
     lines = [*_format(outcome, explain), *save_table(out, small)]
     finish(outcome, as_json, lines, EXIT_CODES[outcome.verdict])
 

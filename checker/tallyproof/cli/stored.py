@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 from tallyproof.check.stored import check_certificate, replay_source
-from tallyproof.cli.options import AsJson, Diagram, File, Settings, Timeout, conclude, progress
+from tallyproof.cli.options import (
+    AsJson,
+    Diagram,
+    File,
+    Settings,
+    Timeout,
+    conclude,
+    progress,
+    warn_of_model,
+)
 from tallyproof.load import load, read_input
 from tallyproof.prover.certificate import read_frame
 
@@ -24,7 +33,9 @@ def recheck_command(
     data = read_input(certificate)
     read_frame(data, str(certificate))  # fail before the table is built
     with progress("checking the certificate"):
-        result = check_certificate(load(file, settings or ()), data, timeout)
+        table = load(file, settings or ())
+        result = check_certificate(table, data, timeout)
+    warn_of_model(table)
     conclude(result, None, as_json)
 
 

@@ -2,16 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, NamedTuple, NoReturn
+from typing import Annotated, Any, NamedTuple, NoReturn
 
 import typer
 
 from tallyproof.base.output import write_atomically
-from tallyproof.changes.sweep import PLOT_FORMATS, Row, Sweep, run_sweep, sweep_csv, sweep_plot
+from tallyproof.changes.sweep import (
+    PLOT_FORMATS,
+    Reader,
+    Row,
+    Sweep,
+    run_sweep,
+    sweep_csv,
+    sweep_plot,
+)
 from tallyproof.cli.options import finish, progress
 from tallyproof.errors import InputError
+from tallyproof.load import load
 from tallyproof.result import EXIT_CODES
-from tallyproof.table import Table
 
 SweepOption = Annotated[
     str | None,
@@ -45,8 +53,9 @@ def show_sweep(
     text: str | None,
     outputs: Sequence[Path] | None,
     as_json: bool,
-    measure: Callable[[Table], Row],
+    measure: Callable[[Any], Row],
     view: View,
+    read: Reader = load,
 ) -> NoReturn:
     """Run, save and print a sweep, and exit as its worst verdict does."""
     if text is None:
@@ -55,7 +64,7 @@ def show_sweep(
         if path.suffix.lower() not in (*PLOT_FORMATS, ".csv"):
             raise InputError(f"--sweep-out {path}: expected .csv, {', '.join(PLOT_FORMATS)}")
     with progress() as stage:
-        sweep = run_sweep(file, settings, text, measure, stage)
+        sweep = run_sweep(file, settings, text, measure, stage, read)
     for path in outputs or ():
         if (suffix := path.suffix.lower()) == ".csv":
             write_atomically(path, sweep_csv(sweep, (*view.columns, "message")))
