@@ -263,3 +263,70 @@ def test_a_stated_version_picks_the_result():
     ops = [*FILL, *SUM, read("y", at="c"), *put("y", "a.x", version=1), *USE]
     assert summed(ops, **REDUCE, output_version=0).verdict == "proved"
     assert summed(ops, **REDUCE, output_version=1).verdict == "violated"
+
+
+EXCHANGES = """
+    peer, x, t = node.at(1)["a"], a.array("x", 2), a.array("t", 2)
+    with node.every(2):
+        a.compute("make", writes=x)
+    with node.every(2, phase=1), {block}:
+        for k in range({exchanges}):
+            a.send(peer["t"], source=x.latest(), done="sent", counter=f"full{{k}}")
+            a.wait(f"full{{k}}")
+            a.wait("sent", 1)
+            a.compute("add", uses=[x.latest(), t], writes=x)
+            a.send(peer, counter=f"free{{k}}")
+            a.wait(f"free{{k}}")
+        a.read(x)
+        {declaration}
+"""
+
+
+@pytest.mark.parametrize(("exchanges", "stated"), [(1, "proved"), (2, "violated")])
+@pytest.mark.parametrize("kind", ["all-reduce", None])
+def test_a_partial_sum_is_not_taken_for_the_input(exchanges, stated, kind, tmp_path):
+    def checked(block, declaration=""):
+        body = EXCHANGES.format(exchanges=exchanges, block=block, declaration=declaration)
+        return check(load(write_model(tmp_path, body), ["torus=2"]), certify=False)
+
+    result = checked("node.every(1)", f"a.takes_part('s', input=x, output=x, kind={kind!r})")
+    assert result.verdict == "unknown" and "may begin earlier; state its" in result.message
+    assert checked("a.collective('s', 'all-reduce', input=x.latest(), output=x)").verdict == stated
+
+
+@pytest.mark.parametrize("additions", [1, 2])
+def test_an_addition_does_not_vanish_into_the_input_of_a_middle_member(additions):
+    x = {"buffer": "x", "range": [0, 8]}
+    member = {"name": "s", "steps": [1], "kind": "reduce", "input": "x"}
+    fetch = op("read", lag=1, at="leaf", **x)
+    adds = [
+        op("write", at="mid", accumulate=True, inputs=["x"], version=k, **x)
+        for k in range(additions)
+    ]
+    onward = [op("read", at="mid", version=1, **x), op("write", buffer="y", inputs=["x"], bytes=8)]
+    steps = [
+        [op("write", at=at, **x) for at in ("leaf", "mid")],
+        [fetch, *adds, *onward, read("y")],
+    ]
+    clients = {
+        "root": {"steps": steps, "collectives": [member | {"input": None, "output": "y"}]},
+        "leaf": {"collectives": [member]},
+        "mid": {"collectives": [member]},
+    }
+    result = check(table(clients, format=2), certify=False)
+    assert result.verdict == "unknown" and "x at mid is made from that of leaf" in result.message
+
+
+@pytest.mark.parametrize(("hook", "warned"), [(None, True), ("copy", False)])
+def test_generate_says_when_the_c_would_not_move_a_contribution(hook, warned, tmp_path, capfd):
+    body = f"""
+        a.takes_part("s", input="mine", output="result")
+        a.compute("make", writes={{"mine": 8}})
+        a.write("result", bytes=8, uses="mine", hook={hook!r})
+        a.read("result")
+    """
+    status, *said = tallyproof(
+        capfd, "generate", write_model(tmp_path, body), "--out", tmp_path / "out"
+    )
+    text = "proto.py:5: the write into 'result' has inputs but no hook"
+    assert not status and (text in "".join(said)) == warned

@@ -55,7 +55,10 @@ def _follow_all(
         if ends.horizon < collective.step:
             ends = Ends(history(True), collective)
         follower, finding = _follow(ends, deadline)
-        if isinstance(finding, Wrong) and (cause := ends.unclear()):
+        cause = ends.unclear() if isinstance(finding, Wrong) else None
+        if cause is None and not isinstance(finding, Doubt):
+            cause = ends.begins_late(isinstance(follower, RangeCheck), looks_right=finding is None)
+        if cause is not None:
             finding = Doubt(f"the result cannot be followed: {cause}")
         if isinstance(finding, Wrong):
             return as_result(table, collective.name, finding)

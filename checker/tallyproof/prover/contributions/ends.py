@@ -1,9 +1,11 @@
 """Where a collective begins and ends: the layers that are its inputs, and those of its results."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tallyproof.prover.contributions.declared import Collective
-from tallyproof.prover.contributions.history import END, LAST, Cell, History, Write
+from tallyproof.prover.contributions.history import END, LAST, Cell, History, State, Write
 from tallyproof.table.effects import Place, overlap
 from tallyproof.table.ops import Range
 from tallyproof.table.schema import Membership
@@ -101,6 +103,53 @@ class Ends:
             if cause := self._unclear_version(client, member) or self._goes_on(client, member):
                 return cause
         return None
+
+    def begins_late(self, by_range: bool, looks_right: bool) -> str | None:
+        """Why an input with no stated version may hold the collective's own work, which would then
+        go unchecked. As wholes, a present contribution is followed through it in any case."""
+        # Two members that find no other's input behind a state show that there is none.
+        visitors: dict[tuple[State, int], set[str]] = defaultdict(set)
+        for start, first in self._written if self.history.table.format > 1 else ():
+            client, name = start.buffer
+            member, step = self.collective.members[client], start.step(first)
+            plainly_meant = (
+                member.input != member.output
+                and self._layers_of_step(start, member.input_lag or 0) == [first]
+                and self._is_stored(start, first)
+            )
+            if member.input_version is not None or (looks_right and plainly_meant):
+                continue
+            stack = [(start, first)]
+            while stack:
+                cell, layer = state = stack.pop()
+                entry = self.entries.get(cell, self.entries[start])
+                if entry.client != client and (
+                    self.is_earlier_input(cell, layer) or (by_range and layer >= entry.layer)
+                ):
+                    return (
+                        f"what is taken for the input {name} at {client} is made from that of "
+                        f"{entry.client}, so the collective may begin earlier; state its "
+                        "`input_version`, or in a model use `with collective(...)`"
+                    )
+                seen = visitors[state, step]
+                if (
+                    client not in seen
+                    and len(seen) < 2
+                    and cell.layers
+                    and cell.step(layer) >= step
+                ):
+                    seen.add(client)
+                    stack += self._made_from(cell, layer)
+        return None
+
+    def _made_from(self, cell: Cell, layer: int) -> Iterator[State]:
+        writes = cell.writes(layer)
+        if writes[0].op.sort == "accumulating":
+            yield cell, layer - 1
+        for read in (read for write in writes for read in self.history.making(write).reads):
+            assert read.read is not None
+            for source in self.history.cells(read.read, read.read_range):
+                yield source, self.seen(source, *read.expects(cell.step(layer)))
 
     def _unclear_version(self, client: str, member: Membership) -> str | None:
         in_place = member.input == member.output and overlap(
