@@ -3,7 +3,8 @@
 import pytest
 
 from support.tables import op, read, send, table, wait
-from tallyproof.check import check
+from tallyproof.check import check, check_with_certificate
+from tallyproof.check.stored import check_certificate
 from tallyproof.errors import InputError
 from tallyproof.table.codec import digest
 from tallyproof.table.rules import check_rules
@@ -125,6 +126,12 @@ def test_the_result_names_the_buffers_whose_slots_are_taken_to_be_disjoint():
     ops = [WRITE, WRITE, WRITE | {"buffer": "y"}, WRITE | {"buffer": "y", "version": 1}]
     result = check(table({"a": [*ops, read("x")]}, format=2), "static", certify=False)
     assert (result.verdict, result.disjoint_slots) == ("proved", ("x",))
+
+
+def test_so_does_that_of_a_recheck():
+    shared = table({"a": [WRITE, WRITE, read("x")]})
+    certificate = check_with_certificate(shared, certify=False)[1]
+    assert check_certificate(shared, certificate).disjoint_slots == ("x",)
 
 
 def test_warnings():

@@ -25,14 +25,17 @@ from tallyproof.result import Coverage, Result
 from tallyproof.table import Table
 from tallyproof.table.codec import digest
 from tallyproof.table.events import Event, Move, Repeat, Run
-from tallyproof.table.rules import check_rules
+from tallyproof.table.rules import check_rules, checked_flat
+from tallyproof.table.warnings import find_warnings, shared_buffers
 from tallyproof.verified import Outcome, run_checker
 
 
 def check_certificate(table: Table, certificate: bytes, timeout: float | None = None) -> Result:
     """Proved if the certificate is this table's, and the verified checker accepts it."""
     made_for, actual = read_frame(certificate).digest, digest(table)
-    warnings, collectives, deadline = check_rules(table), find_collectives(table), Deadline(timeout)
+    flat, collectives, deadline = checked_flat(table), find_collectives(table), Deadline(timeout)
+    warnings, slots = find_warnings(flat), tuple(shared_buffers(flat))
+    del flat  # the checker needs the memory
     digests = f"digest {made_for[:12]!a}, not {actual[:12]!r}"
     outcome = Outcome("refused", f"it was made for another table ({digests})")
     if made_for == actual:
@@ -43,7 +46,7 @@ def check_certificate(table: Table, certificate: bytes, timeout: float | None = 
     result = Result(verdict="unknown", message=refusal + outcome.reason)
     if outcome.status == "accepted":
         message = f"the checker verified in Coq accepts the certificate: {SAFE}"
-        proved = Result(verdict="proved", message=message, evidence=("coq",))
+        proved = Result(verdict="proved", message=message, evidence=("coq",), disjoint_slots=slots)
         try:  # a certificate says nothing of what the collectives deliver
             result = wrong_result(table, collectives, deadline, warnings.append) or proved
         except OutOfTime:
