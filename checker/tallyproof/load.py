@@ -85,7 +85,7 @@ def _build_model(path: Path, settings: Sequence[str]) -> Table:
     from tallyproof.model.spans import with_spans
 
     table, reused, needs_run, drift = draft_model(path, settings)
-    remarks = remarks_of(table)
+    remarks, warnings = remarks_of(table), list[str]()
     with blaming(path):
         if needs_run:
             from tallyproof.numbering import numbered
@@ -96,10 +96,10 @@ def _build_model(path: Path, settings: Sequence[str]) -> Table:
                 # The table differs from the model after a round, so it must not get that far.
                 if not run.all_stuck:
                     raise InputError(drift)
-                remarks = remarks._replace(warnings=(*remarks.warnings, drift))
-            table = numbered(run, reused)
+                warnings.append(drift)
+            table = numbered(run, reused, warnings.append)
         table = with_spans(table)
-    attach_remarks(table, remarks)
+    attach_remarks(table, remarks._replace(warnings=(*remarks.warnings, *warnings)))
     return table
 
 

@@ -237,3 +237,26 @@ def test_the_protocols_of_the_manual_are_proved(tmp_path):
     for example in examples:
         model = write_model(tmp_path, "pass", after=example)
         assert verdict(load(model, ["torus=4"])) == "proved"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "warned"),
+    [("a.read(u)", "", True), ("a.read(u.latest())", "", False), ("", "a.read(u)", False)],
+)
+def test_a_read_of_a_halo_that_comes_later_in_the_step_is_named(build, before, after, warned):
+    result = check(
+        build(f"""
+            b, u = node.client("b"), a.array("u", 3)
+            a.write(u[0:2])
+            {before}
+            a.send(b, counter="go")
+            b.wait("go")
+            b.send(u[2], counter="halo")
+            a.wait("halo")
+            {after}
+        """),
+        certify=False,
+    )
+    early = "proto.py:5 (read by a@0 in step 0): reads a part of 'u' before its step writes it"
+    assert result.verdict == "proved"
+    assert [text.split(", and")[0] for text in result.warnings] == [early] * warned

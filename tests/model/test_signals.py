@@ -7,6 +7,7 @@ from tallyproof.check import check
 from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.table import Await, Send, Store, Wait
+from tallyproof.table.remarks import remarks_of
 from tallyproof.table.schema import Flag
 
 
@@ -200,3 +201,32 @@ def test_a_fence_does_not_order_the_sends_after_it(build):
 def test_a_mistake_is_named_with_its_line(build, body, message):
     with pytest.raises(InputError, match=rf"proto.py:4\b.*{message}"):
         build(f'f = a.flag("seq")\n{body}')
+
+
+@pytest.mark.parametrize("use", ["a.store(f, old)", "a.store(f, old % 2)", "old += 1"])
+def test_a_name_that_a_variable_has_left_behind_is_refused(build, use):
+    body = 'f, count = a.flag("f"), node.variable()\nold = count{}\ncount += 1\n{}'
+    with pytest.raises(InputError, match=r"proto\.py:6: .*raised under another name"):
+        build(body.format("", use))
+    assert stored(build(body.format(" + 0", "a.store(f, old)")), 3) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("between", "to", "warned"),
+    [
+        ("a.send(b)", "[b, c]", ["c@0"]),
+        ('a.send(b); a.post(c, "m")', "c", ["c@0"]),
+        ("a.send(b)", "b", []),
+        ("a.send(b)", "c", []),
+        ("a.send(b); a.fence()", "[b, c]", []),
+    ],
+)
+def test_a_first_send_that_cannot_take_the_fence_is_named(build, between, to, warned):
+    table = build(f"""
+        b, c = node.client("b"), node.client("c", fifo=1)
+        a.fence()
+        {between}
+        a.send({to})
+    """)
+    texts = [text.split(", as")[0] for text in remarks_of(table).warnings]
+    assert texts == [f"proto.py:6: the fence is left off this send to {it}" for it in warned]

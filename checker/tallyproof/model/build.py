@@ -90,7 +90,8 @@ def _build(module: ModuleType, config: Config, overrides: dict[str, str], path: 
     amended = module.amend(table, plan) if hasattr(module, "amend") else table
     if not isinstance(amended, Table):
         raise InputError(f"{config.protocol}: amend must return the table")
-    attach_remarks(amended, Remarks(_texts(model.notes), _texts(model.warnings)))
+    warnings = _texts([*model.warnings, *resolver.warnings.values()])
+    attach_remarks(amended, Remarks(_texts(model.notes), warnings))
     reused = [(p.name, name) for p in programs for name, it in p.buffers.items() if it.reused]
     needs_run = bool(reused or resolver.drift) or any(program.asks_latest for program in programs)
     return Draft(amended, reused, needs_run, resolver.drift)

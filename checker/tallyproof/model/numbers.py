@@ -1,5 +1,6 @@
 """Whole numbers that change from step to step, such as `node.step % 2`."""
 
+import copy
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -118,17 +119,25 @@ class Variable(Number):
     def __init__(self, start: int, calendar: Calendar) -> None:
         self._start, self._calendar = start, calendar
         self._increments: list[tuple[When, int]] = []
-        self._now = Number(partial(self._after, 0))
+        self._now, self._done = Number(partial(self._after, 0)), 0
 
     def __iadd__(self, amount: Number | int) -> Self:
+        self.now()
         self._increments.append((self._calendar.now, index(amount)))
-        self._now = Number(partial(self._after, len(self._increments)))
-        return self
+        raised = copy.copy(self)
+        raised._done += 1
+        raised._now = Number(partial(self._after, raised._done))
+        return raised
 
     def __isub__(self, amount: Number | int) -> Self:
         return self.__iadd__(-index(amount))
 
     def now(self) -> Number:
+        if self._done < len(self._increments):  # the old value may be meant, or the new
+            raise ValueError(
+                "this variable has since been raised under another name; keep its old value as "
+                "`old = count + 0`, or share it in an attribute or a dict"
+            )
         return self._now
 
     def _after(self, done: int) -> Cycle:

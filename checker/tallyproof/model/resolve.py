@@ -49,6 +49,7 @@ class Resolver:
             DRIFT_ROUNDS if self.drift and DRIFT_ROUNDS * self.period <= MAX_PERIOD else 1
         )
         self.period *= self._rounds
+        self.warnings: dict[str | None, str] = {}  # by line
 
     def _lengthen(self, *periods: int) -> None:
         self.period = math.lcm(self.period, *periods)
@@ -119,7 +120,8 @@ class Resolver:
         for step, body in enumerate(steps):
             key = id(body), *(it.cycle.at(step) for it in varying[id(body)])
             if key not in bodies:
-                bodies[key] = _fenced([resolved(it, step) for it in body], program.name)
+                ops_of_step = [resolved(it, step) for it in body]
+                bodies[key] = _fenced(ops_of_step, program.name, self.warnings)
             found.append(bodies[key])
         return found
 
@@ -141,20 +143,30 @@ class Resolver:
             raise ModelError(f"{origin_of(op.line)}: {error}") from None
 
 
-def _fenced(body: list[Op | Fence], client: str) -> list[Op]:
+def _fenced(body: list[Op | Fence], client: str, warnings: dict[str | None, str]) -> list[Op]:
     """A fence goes on the next send to each destination. On a later one, it would also order what
     is sent after the fence."""
     ops: list[Op] = []
     reached: set[str] | None = None  # since the last fence
+    sent_to: set[str] = set()  # of those, not by posts alone
     unused = None
     for op in body:
         if isinstance(op, Fence):
-            reached, unused = set(), op
+            reached, sent_to, unused = set(), set(), op
             continue
         if reached is not None:
             targets = effects(op, client).to
-            if isinstance(op, Send) and reached.isdisjoint(targets):
-                op, unused = replace(op, fence=True), None
+            if isinstance(op, Send):
+                if reached.isdisjoint(targets):
+                    op, unused = replace(op, fence=True), None
+                elif not op.fence and (missed := [it for it in targets if it not in sent_to]):
+                    warnings.setdefault(
+                        op.line,
+                        f"{origin_of(op.line)}: the fence is left off this send to {missed[0]}, as "
+                        "it would also order what has gone out since the fence; a violation may "
+                        "come of that alone, so fence again or send to each client by itself",
+                    )
+                sent_to.update(targets)
             reached.update(targets)
         ops.append(op)
     if unused is not None:

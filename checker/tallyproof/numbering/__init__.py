@@ -4,7 +4,7 @@ If the numbered table is proved, every execution has the dataflow of that run. I
 race, the prover finds the other order. So nothing here needs to be trusted.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 from msgspec.structs import replace
@@ -31,9 +31,19 @@ def with_versions(table: Table, buffers: Collection[Place] | None = None) -> Tab
     return numbered(ReferenceRun(runnable_flat(table)), buffers)
 
 
-def numbered(run: ReferenceRun, buffers: Collection[Place] | None) -> Table:
-    numbering = Numbering(run, buffer_mask(run.flat, buffers))
-    return relabelled(run.flat, numbering.numbers(numbering.labels()))
+def numbered(
+    run: ReferenceRun, buffers: Collection[Place] | None, warn: Callable[[str], None] | None = None
+) -> Table:
+    flat, numbering = run.flat, Numbering(run, buffer_mask(run.flat, buffers))
+    numbers = numbering.numbers(found := numbering.labels())
+    if warn is not None:
+        early = numbering.early_reads(found, numbers).tolist()
+        for op in reversed({flat.op(op).line: op for op in reversed(early)}.values()):
+            warn(
+                f"{flat.describe(op)}: reads a part of {flat.effects(op).reads!r} before its step "
+                "writes it, and so gets older data there; if that is meant, read with `.latest()`"
+            )
+    return relabelled(flat, numbers)
 
 
 def buffer_mask(flat: Flat, buffers: Collection[Place] | None) -> Array:

@@ -84,8 +84,29 @@ class Numbering:
             np.where(self._readers, lag, -1),
         )
 
+    def early_reads(self, found: Labels, numbers: Numbers) -> Array:
+        """The reads that take one part from the step that they name, and another before that step
+        has written it. The prover accepts them, but would refuse a read of that part alone."""
+        ops = self.flat.ops
+        stated = self._readers & (ops.lag != LATEST) & (ops.sort != ZEROS)
+        stated &= np.bincount(self.cells.reads.op, minlength=len(stated)) > 1
+        if not stated.any():
+            return np.flatnonzero(stated)
+        op, first, _ = self._versions_of_cells(stated, ops.lag, found)
+        return np.unique(op[first > numbers.read_version[op]])
+
     def _versions_in_step(self, readers: Array, lag: Array, found: Labels) -> tuple[Array, Array]:
         """The first and the last version that each reader's cells get in the step that it names."""
+        op, firsts, lasts = self._versions_of_cells(readers, lag, found)
+        first, last = np.full(len(lag), STEP), np.zeros(len(lag), np.int64)
+        np.minimum.at(first, op, firsts)
+        np.maximum.at(last, op, lasts)
+        return np.minimum(first, last), last
+
+    def _versions_of_cells(
+        self, readers: Array, lag: Array, found: Labels
+    ) -> tuple[Array, Array, Array]:
+        """The reader and those two versions, for each of its cells that the step writes."""
         ops, period, cells = self.flat.ops, self.flat.period, self.cells
         reads = cells.reads.select(readers[cells.reads.op])
         writes = cells.writes.select(ops.sort[cells.writes.op] != ZEROS)
@@ -95,7 +116,4 @@ class Numbering:
         wanted = reads.cell.astype(np.int64) * period + (ops.step - lag)[reads.op] % period
         begin, end = keys.searchsorted(wanted), keys.searchsorted(wanted, side="right")
         fed = begin < end
-        first, last = np.full(len(lag), STEP), np.zeros(len(lag), np.int64)
-        np.minimum.at(first, reads.op[fed], versions[begin[fed]])
-        np.maximum.at(last, reads.op[fed], versions[end[fed] - 1])
-        return np.minimum(first, last), last
+        return reads.op[fed], versions[begin[fed]], versions[end[fed] - 1]
