@@ -50,7 +50,7 @@ def _prove_races(schedule: Schedule) -> None:
     def stuck_at(event: int, round_: int) -> Array:
         return run_without(schedule, event, round_).state.position
 
-    for batch in races(schedule, LONGEST_LAG):
+    for batch in races(schedule, LONGEST_LAG, all_pairs=True):
         for event, deadline, rival, loser in np.stack(batch, axis=1).tolist():
             first = max(0, -(deadline // size))  # the round from which the deadline exists
             # A read of an earlier round has to precede the very first instance of a write.
