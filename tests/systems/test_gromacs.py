@@ -52,6 +52,15 @@ def test_the_answers(settings, outcome, where):
     assert where in result.message
 
 
+@pytest.mark.parametrize(
+    ("pulse", "ending"),
+    [(0, "all who store there are past step 1"), (2, "nobody awaits signal_x1")],
+)
+def test_the_chain_of_an_empty_pulse_ends_in_its_cause(pulse, ending):
+    chain = check(gromacs(f"{SMALL} empty_pulse={pulse}"), "static", certify=False).chain
+    assert len(chain) <= 2 and ending in chain[-1].text
+
+
 @pytest.mark.slow
 def test_search_and_virial_steps_need_their_messages():
     findings = mutate(gromacs(SMALL), certify=False).findings

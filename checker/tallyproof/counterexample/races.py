@@ -108,6 +108,15 @@ def _premature_read(
         chain.add(reader, incomplete, "violation", cause)
         return f"{message}; {USED_TWICE.format(buffer[1])}"
     relay = find_relay(chain.history, late, reader[:3])
+    flag = buffer[0], write.flag or ""
+    awaits = (
+        chain.history.next_wait(flag, (it, late[1], 0))
+        for it in replay.wiring.watchers.get(flag, ())
+    )
+    unheeded = write.flag and not any(it and it[1] <= reader[1] for it in awaits)
+    if unheeded and (relay is None or relay.swap is not None):
+        chain.add(reader, f"{incomplete}, and nobody awaits {flag[1]} by this step", "violation")
+        return message
     cause = chain.add_relay(relay, late, "the late one", name)
     if relay is None and not follows:
         incomplete += f", and no wait puts {name} after the late one"

@@ -40,8 +40,12 @@ def explain_deadlock(replay: Replay, stuck: list[str]) -> Explanation:
         remark = replay.obstacle(op) or ""
         if following == owner and not op.polls:
             remark += ", and it does not poll here"
+        feeders = sorted(replay.wiring.helpers(op), key=lambda it: (replay.position[it][0], it))
+        step = replay.position[following][0]
         if op.watched and len(shown) == 1:
             cause += _add_stores(chain, op, op.watched)
+            if len(chain.links) < 2 and all(replay.position[it][0] > step for it in feeders):
+                remark, feeders = f"{remark}; all who store there are past step {step}", []
         chain.add((following, *replay.position[following]), remark, "stuck", cause)
         cause = ()
         if jammed:
@@ -49,7 +53,6 @@ def explain_deadlock(replay: Replay, stuck: list[str]) -> Explanation:
         if following in cut_off:
             chain.add(cut_off[following], "never finds room, and holds up what follows it", "late")
             break
-        feeders = sorted(replay.wiring.helpers(op), key=lambda it: (replay.position[it][0], it))
         following = next((c for c in feeders if c in is_stuck and c not in shown), None)
     return f"{message}; {plural(len(stuck), 'client')} can never go on", tuple(chain.links)
 
