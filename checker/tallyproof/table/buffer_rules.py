@@ -18,11 +18,13 @@ _REUSE = ". If one comes after the other, declare that on its client: buffer({!r
 
 
 def check_buffers(flat: Flat) -> None:
-    if flat.extras:
-        everything = np.arange(flat.size)
-        misfits = flat.effect_column(everything, _misfit, np.bool_)
+    if flat.extras & {"range", "read_range"}:
+        accesses = np.concatenate([flat.writes()[0], np.flatnonzero(flat.ops.read >= 0)])
+        misfits = accesses[flat.effect_column(accesses, _misfit, np.bool_)]
         flat.refuse(misfits, lambda op: _misfit(flat.effects(op)) or "")
     cells, ops = Cells(flat), flat.ops
+    for it in (cells.reads, cells.writes) if cells.versions.min(initial=0) < 0 else ():
+        flat.refuse(it.op[it.version == 0], "a version cannot be negative")
     constant = flat.declared(flat.buffer_keys, lambda client: dict.fromkeys(client.constants, 1), 0)
     for row in np.flatnonzero(constant[cells.buffer[cells.writes.cell]])[:1]:
         cause = f"{_named(flat, cells.buffer[cells.writes.cell[row]])} is a constant"
@@ -38,9 +40,7 @@ def _named(flat: Flat, buffer: int) -> str:
 
 
 def _misfit(op: Effects) -> str | None:
-    """Why an operation's versions and ranges make no sense, or do not hold its bytes."""
-    if min(op.version, op.read_version) < 0:
-        return "a version cannot be negative"
+    """Why an operation's ranges make no sense, or do not hold its bytes."""
     size = op.bytes * max(op.amount, 1)
     for stated, slot in (op.range, op.slot), (op.read_range, None):
         if stated is not None:
