@@ -7,14 +7,33 @@ from support.command import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def prose(page):
+    return re.sub(r"(?s)```.*?```", "", page.read_text("utf-8"))
+
+
+def targets(page):
+    """The file of each link, and its heading if it names one."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", re.sub(r"`[^`\n]*`", "", prose(page)))
+    return {((page.parent / (file or page.name)).resolve(), heading) for file, heading in found}
+
+
 def links(page):
-    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text("utf-8"))
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    return {(page.parent / target).resolve() for target in targets}
+    return {file for file, _ in targets(page)}
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def test_every_link_leads_somewhere():
     assert [(page.name, to) for page in PAGES for to in links(page) if not to.exists()] == []
+
+
+def test_every_heading_that_is_linked_to_stands_once():
+    named = [(page.name, to, at) for page in PAGES for to, at in targets(page) if at]
+    assert named
+    assert [link for link in named if anchors(link[1]).count(link[2]) != 1] == []
 
 
 def test_the_readme_lists_every_page():

@@ -233,7 +233,7 @@ def test_a_mistake_is_named_with_its_line(build, body, message):
 
 def test_the_protocols_of_the_manual_are_proved(tmp_path):
     examples = re.findall(r"(?s)```python\n(def protocol.*?)```", MANUAL.read_text("utf-8"))
-    assert len(examples) == 2
+    assert len(examples) == 3
     for example in examples:
         model = write_model(tmp_path, "pass", after=example)
         assert verdict(load(model, ["torus=4"])) == "proved"

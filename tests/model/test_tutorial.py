@@ -1,32 +1,54 @@
-"""Follows docs/tutorial.md: saves its files, runs its commands and compares what they print."""
+"""Follows the tutorial and the README: saves their files, and runs all their commands."""
 
 import re
-import shlex
-import sys
-from pathlib import Path
 
 import pytest
 
-from tallyproof.base.process import run_tool
+from support.command import ROOT
+from support.manual import blocks, shell, type_in
 
-TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
-FILES = {"toml": "ring.toml", "python": "ring.py"}
+README = blocks(ROOT / "README.md")
+SET_UP, TOUR = (text for language, text in README if language == "sh")
 
 
 @pytest.mark.slow
 def test_the_tutorial_does_what_it_says(tmp_path):
-    exit_codes = []
-    for language, text in re.findall(r"```(\w+)\n(.*?)```", TUTORIAL.read_text("utf-8"), re.S):
-        if language in FILES:
-            (tmp_path / FILES[language]).write_text(text)
-            continue
-        for session in text.split("$ ")[1:]:
-            command, *shown = session.splitlines()
-            program, *arguments = shlex.split(command)
-            if program == "tallyproof":
-                program = Path(sys.executable).with_name(program)
-            done = run_tool([program, *arguments], cwd=tmp_path, timeout=600)
-            printed = (done.stdout + done.stderr).splitlines()
-            assert [line for line in printed if line in shown] == shown, "\n".join(printed)
-            exit_codes.append(done.returncode)
-    assert exit_codes == [0, 1, 0, 0, 0, 0, 0, 0]
+    start, configuration, template, *rest = blocks(ROOT / "docs/tutorial.md")
+    assert type_in(start[1], tmp_path) == [0, 0]
+    project = tmp_path / "ring"
+    assert (project / "model.toml").read_text() == configuration[1]
+    assert (project / "protocol.py").read_text().endswith(template[1])
+    codes = []
+    for language, text in rest:
+        if language == "python":
+            (project / "protocol.py").write_text(text)
+        else:
+            codes += type_in(text, project)
+    assert codes == [0, 1, 0, 0, 0, 0, 0, 0, 0]
+    assert shell("pytest -q", project)[0] == 0
+
+
+def test_the_readme_opens_with_a_protocol_and_its_counterexample(tmp_path):
+    (_, protocol), (_, console) = README[:2]
+    (tmp_path / "early.py").write_text(protocol)
+    assert type_in(console, tmp_path) == [0, 1]
+    lines = protocol.splitlines()
+    lines[4], lines[5] = lines[5], lines[4]
+    (tmp_path / "early.py").write_text("\n".join(lines))
+    assert shell("tallyproof check early.toml", tmp_path)[0] == 0
+
+
+@pytest.mark.slow
+def test_the_commands_of_the_readme(tmp_path):
+    (tmp_path / "models").symlink_to(ROOT / "models")
+    activate, *commands = TOUR.splitlines()
+    assert shell(activate, ROOT)[0] == 0
+    assert [shell(command, tmp_path)[0] for command in commands] == [1, 0, 0, 0, 0]
+    assert shell("tallyproof check my-machine/model.toml", tmp_path)[0] == 0
+    assert (tmp_path / "review.html").exists()
+
+
+def test_continuous_integration_runs_the_readmes_make_commands():
+    asked = {target or "all" for target in re.findall(r"(?m)^make ?(\S*) ", SET_UP)}
+    (run,) = re.findall(r"(?m)^make (.*)", (ROOT / ".ci/run").read_text())
+    assert {"all", "test"} == asked <= set(run.split())

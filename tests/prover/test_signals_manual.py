@@ -1,4 +1,4 @@
-"""What docs/signals.md says of its example and of its encodings."""
+"""What docs/semantics.md says of its example and of its encodings."""
 
 import re
 
@@ -9,7 +9,8 @@ from support.tables import op, read, send, table, wait
 from tallyproof.check import check
 from tallyproof.table.codec import parse_table
 
-(BARRIER,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs/signals.md").read_text("utf-8"), re.S)
+SECTION = (ROOT / "docs/semantics.md").read_text("utf-8").partition("A counter is not a flag")[2]
+(BARRIER,) = re.findall(r"```json\n(.*?)```", SECTION, re.S)
 
 
 def outcome(schedule):

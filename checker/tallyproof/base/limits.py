@@ -1,4 +1,4 @@
-"""The sizes past which input is refused. docs/limits.md gives the reasons."""
+"""The sizes past which input is refused. docs/commands.md gives the reasons."""
 
 MAX_COUNT = 2**53  # any count, depth or lag; JSON tools carry integers exactly up to here
 MAX_FILE_BYTES = 64 * 2**30

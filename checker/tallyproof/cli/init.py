@@ -12,6 +12,7 @@ from tallyproof.errors import InputError
 from tallyproof.model.config import read_config
 from tallyproof.resources import bundled
 
+TEMPLATE = "minimal"
 TEST = '''"""Run with pytest, to keep the schedule proved as it changes."""
 
 from pathlib import Path
@@ -33,15 +34,18 @@ extends = "{model}.toml"
 
 def init_command(
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
-    model: Annotated[str, typer.Option(help="The bundled model to copy.")] = "anton/small",
+    model: Annotated[
+        str, typer.Option(help=f"The bundled model to copy, or {TEMPLATE} for a short template.")
+    ] = "anton/small",
 ) -> None:
     """Start a project from a bundled model."""
     models = bundled("models")
     choices = sorted(
         f"{path.parent.name}/{path.stem}"
         for path in models.glob("*/*.toml")
-        if path.parent.name != "machines" and read_config(path).protocol
+        if path.parent.name not in ("machines", TEMPLATE) and read_config(path).protocol
     )
+    choices.insert(0, TEMPLATE)
     model = model.removesuffix(".toml")
     if model not in choices:
         raise InputError(f"--model: there is no {model!r}; there are {', '.join(choices)}")
@@ -50,10 +54,12 @@ def init_command(
     directory.resolve().parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".tallyproof-", dir=directory.resolve().parent) as scratch:
         staged = Path(scratch, "project")
-        for system in _with_dependencies(models, model.partition("/")[0]):
-            ignored = shutil.ignore_patterns("__pycache__")
-            shutil.copytree(models / system, staged / system, ignore=ignored)
-        (staged / "model.toml").write_text(MODEL.format(model=model))
+        if model == TEMPLATE:
+            _copy(models / TEMPLATE, staged)
+        else:
+            for system in _with_dependencies(models, model.partition("/")[0]):
+                _copy(models / system, staged / system)
+            (staged / "model.toml").write_text(MODEL.format(model=model))
         (staged / "test_model.py").write_text(TEST)
         if directory.exists():
             for entry in staged.iterdir():
@@ -61,6 +67,10 @@ def init_command(
         else:
             staged.rename(directory)
     print(f"Copied {model} to {directory}. Next: tallyproof check {directory / 'model.toml'}")
+
+
+def _copy(folder: Path, to: Path) -> None:
+    shutil.copytree(folder, to, ignore=shutil.ignore_patterns("__pycache__"))
 
 
 def _with_dependencies(models: Path, system: str) -> list[str]:

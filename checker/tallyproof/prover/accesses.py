@@ -1,4 +1,4 @@
-"""The precedences that keep buffers safe: the obligations of docs/certificate.md.
+"""The precedences that keep buffers safe: the obligations of docs/prover.md.
 
 Buffers are taken a cell at a time, and labels as *ticks*: step * versions + version. Order is
 transitive, so an access is paired only with its neighbours in time. That does not hold across a

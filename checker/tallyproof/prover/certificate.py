@@ -1,4 +1,4 @@
-"""The framing of a certificate file. docs/certificate.md describes what the sections mean."""
+"""The framing of a certificate file. docs/prover.md describes what the sections mean."""
 
 import hashlib
 import re

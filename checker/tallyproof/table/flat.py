@@ -1,4 +1,4 @@
-"""A table's effects as arrays, in the numbering of docs/certificate.md: the one flat form.
+"""A table's effects as arrays, in the numbering of docs/prover.md: the one flat form.
 
 Python looks once at each distinct operation object; numpy spreads the result over the round.
 """
