@@ -10,10 +10,11 @@ from support.in_process import tallyproof
 from support.litmus import FOLDER, FOLDER_2, LITMUS, LITMUS_2
 from support.models import anton, write_model
 from support.tables import op, read, send, table, wait
-from tallyproof.changes import bench
-from tallyproof.changes.fix import fix, proposals, search
+from tallyproof.changes import bench, trials
+from tallyproof.changes.fix import edits, fix, proposals, search
 from tallyproof.changes.flips import without
 from tallyproof.check import check
+from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.machine.explore import explore
 from tallyproof.result import Result
@@ -62,6 +63,7 @@ def test_every_violated_litmus_table_is_repaired(name):
     broken = numbered(load(VIOLATED[name]))
     outcome, tables = fix(broken)
     assert outcome.verdict == "proved"
+    assert {"coq", "tlc"} & {*outcome.repairs[0].proof.evidence}
     assert explore(tables[0], 3_000).kind is None
     for repaired in tables:
         assert_same_data(broken, repaired)
@@ -141,6 +143,22 @@ def test_a_large_model_is_searched_on_a_smaller_torus(tmp_path, monkeypatch):
     assert (outcome.searched_on, outcome.repairs[0].proof.stats["clients"]) == ("40", 80)
     outcome, others = fix(load(model, ["slip=70"]), model, ["slip=70"])
     assert outcome.searched_on is None and others[0].clients == tables[0].clients
+
+
+def test_a_change_that_fits_only_the_smaller_torus_is_passed_over(tmp_path, monkeypatch):
+    def only_if_small(table, *arguments, recounted=edits.recounted):
+        if len(table.clients) > 3:
+            raise InputError("not at this size")
+        return recounted(table, *arguments)
+
+    monkeypatch.setattr(bench, "SMALLER_FROM", 0)
+    monkeypatch.setattr(trials, "SMALL_TORUS_NODES", 3)
+    monkeypatch.setattr(search, "FIRST_EFFORT", (0, 1, 1))
+    model = write_model(tmp_path, HALO, '[parameters]\ntorus = "6"\nslip = 1')
+    assert fix(load(model), model)[0].searched_on == "3"
+    monkeypatch.setattr(edits, "recounted", only_if_small)
+    outcome, _ = fix(load(model), model)
+    assert outcome.searched_on is None and all(kinds(it) != ["count"] for it in outcome.repairs)
 
 
 def test_without_a_repair_it_says_what_it_tried(tmp_path, capsys):

@@ -13,6 +13,7 @@ from tallyproof.changes.costs import Cost, cost_of, latency_of
 from tallyproof.changes.fix.proposals import KINDS, Clues
 from tallyproof.changes.fix.search import Changes, Search, tightened
 from tallyproof.check import SEARCHABLE_OPS, check
+from tallyproof.errors import InputError
 from tallyproof.result import Result, Verdict
 from tallyproof.table import Table
 from tallyproof.table.alike import client_kinds
@@ -131,9 +132,12 @@ def _proved(full: Bench, ranked: list[Changes]) -> list[tuple[Repair, Table]]:
         if len(proved) == MOST_REPAIRS or full.is_late(1):
             break
         table, edits = full.table, []
-        for change in tightened(full, changes):
-            before, table = table, changed(table, [change])
-            edits.append(_edit(change, before, table))
+        try:
+            for change in tightened(full, changes):
+                before, table = table, changed(table, [change])
+                edits.append(_edit(change, before, table))
+        except InputError:  # it could be made only on the smaller torus
+            continue
         table, proof = full.prove(table)
         if proof.verdict == "proved":
             cost, latency = cost_of(table) - unchanged, latency_of(table)
