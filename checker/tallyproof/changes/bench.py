@@ -21,6 +21,7 @@ from tallyproof.result import Result
 from tallyproof.table import Table
 
 T = TypeVar("T")
+COMPILED_FROM = 1_000  # operations
 PARALLEL_FROM = 2_000  # operations
 SMALLER_FROM = 60_000  # operations; a larger model is searched on a smaller torus
 SEARCH_STATES = 500  # for a changed copy that the static rules leave open
@@ -52,7 +53,8 @@ def judge(before: Table, make: Callable[[], Table], until: float | None, fully: 
         return LATE
     try:
         after = make()
-        job = Check(after, timeout, None, search_states=SEARCH_STATES)
+        compiled = before.operations >= COMPILED_FROM
+        job = Check(after, timeout, None, search_states=SEARCH_STATES, compiled=compiled)
         result = check(after, timeout=timeout) if fully else job.run("static", False, 0)
     except InputError as error:
         return Result(verdict="error", message=str(error))
@@ -100,6 +102,8 @@ class Bench:
         return replace(self, original=small.table, torus=small.torus)
 
     def run(self, jobs: Sequence[tuple[str, Callable[[], T]]]) -> list[T]:
+        if jobs[1:] and not self.checks:  # so that workers inherit the compiled loops
+            return self.run(jobs[:1]) + self.run(jobs[1:])
         on = f" on {self.torus}" if self.torus else ""
         named = {f"{n}{on}: {name}": job for n, (name, job) in enumerate(jobs, self.checks + 1)}
         self.checks += len(jobs)

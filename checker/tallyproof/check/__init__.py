@@ -73,10 +73,12 @@ class Check:
         progress: Callable[[str], None] | None,
         keep_certificate: bool = False,
         search_states: int = SEARCH_STATES,
+        compiled: bool = False,  # at any size, as that pays over many checks
     ) -> None:
         self.table, self.timeout, self.deadline = table, timeout, Deadline(timeout)
         self.progress = progress or (lambda stage: None)
         self.keep_certificate, self.search_states = keep_certificate, search_states
+        self.compiled = compiled
         self.certificate: bytes | None = None
         self.digest = ""
 
@@ -127,7 +129,7 @@ class Check:
     def _static(self, flat: Flat, certify: bool, fall_back: bool) -> Result:
         try:
             made_for = self.digest if certify or self.keep_certificate else None
-            proof = prove(Schedule(flat, self.deadline, self.progress), made_for)
+            proof = prove(Schedule(flat, self.deadline, self.progress, self.compiled), made_for)
         except TooLarge:
             return Result(verdict="unknown", message="its counts are too large for the prover")
         except Suspicion as suspicion:

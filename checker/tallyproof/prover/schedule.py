@@ -23,7 +23,11 @@ DONE, FETCHED, ARRIVED, POPPED = range(4)
 
 class Schedule:
     def __init__(
-        self, flat: Flat, deadline: Deadline, progress: Callable[[str], None] = lambda stage: None
+        self,
+        flat: Flat,
+        deadline: Deadline,
+        progress: Callable[[str], None] = lambda stage: None,
+        compiled: bool = False,
     ) -> None:
         self.flat, self.deadline, self.progress = flat, deadline, progress
         self.ops, self.copies, self.tallies = flat.ops, flat.copies, flat.tallies
@@ -32,7 +36,7 @@ class Schedule:
         self.flags = tabulate_flags(flat)
         self.active = np.diff(flat.first_op) > 0
         self.large = self.size + len(flat.copies.op) > LARGE
-        self._work = 0
+        self._work = MUCH_WORK if compiled else 0
 
     @property
     def balanced(self) -> bool:
