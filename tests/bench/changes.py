@@ -15,7 +15,15 @@ from support.wasteful import anton_with_acknowledgements
 
 MODELS, ON_64_NODES = ROOT / "models", ("--set", "torus=4x4x4")
 FAULTS = "short-count early-forces late-clear shared-fft-counter unordered-flag no-polling"
-MACHINES = "anton/dhfr desmond/dhfr namd/apoa1 qsnet/stencil angara/desmos gromacs/halo"
+MACHINES = {
+    "anton/dhfr": "2x2x2",
+    "desmond/dhfr": "2x2x2",
+    "namd/small": "2x2x1",
+    "qsnet/stencil": "2x2x2",
+    "angara/desmos": "2x2x2",
+    "gromacs/halo": "2x2x2",
+}
+SAVINGS = "packets", "bytes", "counters", "FIFO entries", "bits", "µs", "minimal"
 
 
 def timed(*arguments):
@@ -51,30 +59,30 @@ def faults():
         row(f"`{fault}`", edits, adds or "nothing", *seconds)
 
 
-def shrunk(name, *arguments):
-    answer, *seconds = timed("shrink", *arguments)
+def shrunk(name, model, torus):
+    answer, *seconds = timed("shrink", model, "--set", f"torus={torus}")
     before, after = (
         {key: f"{n:,.0f}" for key, n in it["cost"].items()} | {"µs": f"{it['latency_us']:,.1f}"}
         for it in (answer["before"], answer["after"])
     )
     keys = "packets", "bytes", "counters", "fifo_entries", "counter_bits", "µs"
     figures = (" → ".join(dict.fromkeys([before[key], after[key]])) for key in keys)
-    row(name, *figures, answer["searched_on"] or "full size", *seconds)
+    row(name, torus, *figures, "yes" if answer["minimal"] else "not shown", *seconds)
     for made in answer["made"]:
         print(f"{made['where']}: {made['change']}", file=sys.stderr)
 
 
 def machines():
-    heading("model", "packets", "bytes", "counters", "FIFO entries", "bits", "µs", "searched on")
-    for name in MACHINES.split():
-        shrunk(f"`{name}`", MODELS / f"{name}.toml")
+    heading("model", "torus", *SAVINGS)
+    for name, torus in MACHINES.items():
+        shrunk(f"`{name}`", MODELS / f"{name}.toml", torus)
 
 
 def acknowledgements():
-    heading("model", "packets", "bytes", "counters", "FIFO entries", "bits", "µs", "searched on")
+    heading("model", "torus", *SAVINGS)
     with tempfile.TemporaryDirectory() as scratch:
         model = anton_with_acknowledgements(Path(scratch)) / "dhfr.toml"
-        shrunk("acknowledged", model, *ON_64_NODES)
+        shrunk("`anton/dhfr`, acknowledged", model, MACHINES["anton/dhfr"])
 
 
 if __name__ == "__main__":
