@@ -40,12 +40,13 @@ def open_source(path: Path, settings: Sequence[str] = ()) -> Table | Planned:
     data = read_input(path)
     if plan := read_plan(data, str(path)):
         return Planned(plan, plan_parameters(settings))
+    table = parse_table(data, str(path))
     if settings:
         raise InputError(
             f"{path}: --set {settings[0]}: a table has no parameters; only a model's TOML has, "
             "or a plan"
         )
-    return parse_table(data, str(path))
+    return table
 
 
 def plan_parameters(settings: Sequence[str]) -> Parameters:

@@ -101,6 +101,13 @@ def test_bad_settings(setting, cause, tmp_path, capsys):
     assert (code, cause in output) == (2, True), output
 
 
+def test_an_empty_file_is_not_blamed_on_its_settings(tmp_path, capsys):
+    path = saved("", tmp_path, "plan.xml")
+    code, output = tallyproof(capsys, "check", path, "--set", "bytes=96")
+    assert (code, output) == tallyproof(capsys, "check", path)
+    assert (code, "--set" in output) == (2, False)
+
+
 def test_a_counterexample_of_one_size_replays(tmp_path, capsys):
     path = saved(staged_all_reduce(2**24, credits=3, reuse_resources=True), tmp_path)
     code, found = tallyproof(capsys, "check", path, "--counterexample", tmp_path / "c", "--json")
