@@ -40,7 +40,7 @@ setup:
 	touch $@
 
 test-setup: setup
-	@$(INSTALL) coq g++ git openmpi-bin libopenmpi-dev verilator spin
+	@$(INSTALL) coq g++ git openmpi-bin libopenmpi-dev verilator yosys spin
 	@$(INSTALL) chromium || echo "The tests that open a page in Chromium will be skipped."
 
 test: test-setup
@@ -59,6 +59,7 @@ lint: setup
 bench: test-setup
 	$(BIN)/python tests/bench/anton.py
 	$(BIN)/python tests/bench/workflow.py
+	$(BIN)/python tests/bench/images.py
 	$(BIN)/python tests/bench/allreduce.py
 	$(BIN)/python tests/bench/changes.py
 	$(BIN)/python tests/bench/ring.py --plot docs/images/ring.svg

@@ -1,4 +1,4 @@
-"""From a file to a table, whether the file is a table's JSON, a model's TOML or a plan."""
+"""From a file to a table, whether it is a table's JSON, a model's TOML, a plan or images."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 from tallyproof.base.limits import MAX_FILE_BYTES
 from tallyproof.base.memory import without_cycle_collection
 from tallyproof.errors import InputError, blaming
+from tallyproof.images.decode import decode
+from tallyproof.images.folder import Images, images_folder
 from tallyproof.plans import read_plan
 from tallyproof.plans.launch import Draft
 from tallyproof.plans.parameters import Parameters, parse_parameters
@@ -35,6 +37,11 @@ def load_unchecked(path: Path, settings: Sequence[str] = ()) -> Table:
 
 def open_source(path: Path, settings: Sequence[str] = ()) -> Table | Planned:
     """`load_unchecked`, but a plan stays one, as it has a table for each class of sizes."""
+    if folder := images_folder(path):
+        if settings:
+            raise InputError(f"{path}: --set {settings[0]}: images have no parameters")
+        with blaming(folder):
+            return decode(read_images(folder))
     if path.suffix.lower() == ".toml":
         return _build_model(path, settings)
     data = read_input(path)
@@ -47,6 +54,10 @@ def open_source(path: Path, settings: Sequence[str] = ()) -> Table | Planned:
             "or a plan"
         )
     return table
+
+
+def read_images(folder: Path) -> Images:
+    return Images(lambda name: read_input(folder / name) if (folder / name).exists() else None)
 
 
 def plan_parameters(settings: Sequence[str]) -> Parameters:

@@ -122,7 +122,7 @@ class Check:
             warnings=(*result.warnings, *remarks.warnings),
         )
         warnings = (*find_warnings(flat), *result.warnings)
-        if result.verdict == "proved":
+        if result.verdict == "proved" and not remarks.slots_checked:
             result = replace(result, disjoint_slots=tuple(shared_buffers(flat)))
         return replace(result, digest=self.digest, warnings=warnings, stats=sizes | result.stats)
 

@@ -14,6 +14,7 @@ from tallyproof.check import out_of_time
 from tallyproof.check.options import Options, Outcome, Progress
 from tallyproof.check.plans import PlanCheck
 from tallyproof.errors import InputError, TallyproofError, blaming
+from tallyproof.images.folder import images_folder
 from tallyproof.load import open_source
 from tallyproof.plans.plan import Planned
 from tallyproof.result import EXIT_CODES, WORST_FIRST, Result, Verdict
@@ -60,6 +61,9 @@ def find_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def _below(folder: Path) -> Iterator[Path]:
+    if images_folder(folder):
+        yield folder
+        return
     for path in (it for it in folder.iterdir() if not it.name.startswith(".")):
         if path.is_dir():
             yield from () if path.is_symlink() else _below(path)

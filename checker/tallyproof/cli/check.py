@@ -39,6 +39,7 @@ from tallyproof.cli.options import (
 )
 from tallyproof.cli.sweep import SweepOption, SweepOut, View, show_sweep
 from tallyproof.errors import InputError, TallyproofError
+from tallyproof.images.folder import images_folder
 from tallyproof.load import open_source
 from tallyproof.result import WORST_FIRST, Result
 
@@ -49,7 +50,9 @@ CHECKS = View("Verdict, and the time taken to reach it", COLUMNS, ("seconds",))
 def check_command(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="Models, tables, plans, or folders of them."),
+        typer.Argument(
+            metavar="FILE...", help="Models, tables, plans, images, or folders of them."
+        ),
     ],
     settings: Settings = None,
     engine: Annotated[
@@ -76,7 +79,7 @@ def check_command(
 ) -> None:
     """Prove a schedule safe, or show a counterexample."""
     file, options = files[0], Options(engine, coq, depth, timeout, certificate is not None)
-    if files[1:] or file.is_dir():
+    if files[1:] or (file.is_dir() and not images_folder(file)):
         if certificate or counterexample or diagram or sweep or sweep_out:
             raise InputError(
                 "--certificate, --counterexample, --diagram and --sweep go with one file only"

@@ -7,15 +7,30 @@ from typing import Annotated
 
 import typer
 
-from tallyproof.check.generate import proved_files
+from tallyproof.check.generate import Wanted, proved_files
 from tallyproof.cli.options import File, Settings, Timeout, progress
 from tallyproof.errors import InputError, blaming
 from tallyproof.generator.folder import write_folder
 from tallyproof.load import load
+from tallyproof.timing.machine_file import machine_path, read_machine
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 Unchecked = Annotated[
     bool, typer.Option("--unchecked", help="Skip the proof, and say so in every file.")
+]
+WithImages = Annotated[
+    bool | None,
+    typer.Option(
+        "--images/--no-images", help="Fail without DIR/images, or skip them; by default, warn."
+    ),
+]
+WithTables = Annotated[bool, typer.Option("--tables/--no-tables", help="Write DIR/tables.")]
+Machine = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME|FILE",
+        help="The machine file with the images' widths; by default the table's.",
+    ),
 ]
 
 
@@ -25,15 +40,20 @@ def generate_command(
     settings: Settings = None,
     unchecked: Unchecked = False,
     timeout: Timeout = None,
+    images: WithImages = None,
+    tables: WithTables = True,
+    machine: Machine = None,
 ) -> None:
-    """Prove a table, and write its C and the tables that hardware loads."""
+    """Prove a table, and write its C and the images and tables that hardware loads."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: --out needs a folder, and this is a file")
+    wanted = Wanted(images, tables, read_machine(machine_path(machine)) if machine else None)
+    command = _words(file, settings, unchecked, wanted, machine)
     with progress("reading the table") as show:
         table = load(file, settings or ())
         with blaming(file):
-            proof, origin, files, warnings = proved_files(
-                table, _words(file, settings, unchecked), unchecked, timeout, show
+            proof, origin, files, warnings, of_images = proved_files(
+                table, command, unchecked, timeout, show, wanted
             )
         if files:
             show("writing files")
@@ -47,12 +67,18 @@ def generate_command(
     for name in left:
         _tell(f"warning: {out / name} is no longer generated, but was edited, so it stays")
     print(f"proved ({', '.join(proof.evidence)})" if proof else origin.notice)
+    if of_images is not None:
+        print(f"images proved ({', '.join(of_images.evidence)}), with digest {of_images.digest}")
     print(f"wrote {len(files)} files; build them with: make -C {shlex.quote(str(out))}")
 
 
-def _words(file: Path, settings: list[str] | None, unchecked: bool) -> str:
+def _words(
+    file: Path, settings: list[str] | None, unchecked: bool, wanted: Wanted, machine: str | None
+) -> str:
     """The command, without the file's folder: output must not depend on where it is run."""
     options = [word for setting in settings or () for word in ("--set", setting)]
+    options += ["--no-images"] * (wanted.images is False) + ["--no-tables"] * (not wanted.tables)
+    options += ["--machine", Path(machine).name] if machine else []
     return shlex.join(["tallyproof", "generate", file.name, *options, *["--unchecked"] * unchecked])
 
 

@@ -8,7 +8,9 @@ from tallyproof import __version__
 from tallyproof.generator.c_schedule import schedule_source
 from tallyproof.generator.c_text import block_comment, comment_text
 from tallyproof.generator.enums import c_header
+from tallyproof.generator.hardware.audit import audit
 from tallyproof.generator.hardware.export import export_tables
+from tallyproof.generator.hardware.sheets import build_sheets
 from tallyproof.generator.kernel import EMPTY, kernel_files
 from tallyproof.generator.lowering import Lowering
 from tallyproof.generator.sums import untyped_sums
@@ -36,13 +38,20 @@ def project_files(
     origin: Origin,
     progress: Callable[[str], None] = lambda _: None,
     warn: Callable[[list[str]], None] = lambda _: None,
+    *,
+    lowering: Lowering | None = None,
+    with_tables: bool = True,
 ) -> dict[str, bytes]:
     """The C and the hardware's tables, by relative path."""
     progress("laying out memory")
-    lowering = Lowering(table)
+    lowering = lowering or Lowering(table)
     warn(untyped_sums(lowering.layout))
     progress("exporting tables")
-    tables = export_tables(table, lowering, digest=origin.digest, notice=origin.notice)
+    if with_tables:
+        tables = export_tables(table, lowering, digest=origin.digest, notice=origin.notice)
+    else:  # the audit is also what holds the layout to the machine's limits
+        audit(table, build_sheets(lowering))
+        tables = {}
     progress("generating C")
     return c_files(lowering, origin) | tables
 

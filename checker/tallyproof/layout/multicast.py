@@ -5,6 +5,7 @@ pass it on. So two trees may share a number only if they have no node in common.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 
 import msgspec
 
@@ -36,14 +37,13 @@ class Multicast:
 
     def __init__(self, table: Table, torus: Torus) -> None:
         self._nodes = {name: client.node or () for name, client in table.clients.items()}
-        self._torus = torus
         self._patterns: dict[tuple[Node, frozenset[str]], Pattern] = {}
         for op in all_effects(table):
             if op.to[1:] and (key := self._key(op)) not in self._patterns:
-                self._patterns[key] = self._build(*key)
+                self._patterns[key] = build_pattern(torus, self._nodes, *key)
         self.patterns = list(self._patterns.values())
         limit = table.hardware.max_patterns if table.hardware else None
-        self.numbers = _number(self.patterns, limit)  # how many are in use
+        self.numbers = number_patterns(self.patterns, limit)  # how many are in use
         self.tables: dict[Node, dict[int, Entry]] = {}  # by node and number, both rising
         for pattern in sorted(self.patterns, key=lambda pattern: pattern.number):
             for node, entry in pattern.entries.items():
@@ -58,19 +58,21 @@ class Multicast:
         """A fetched payload starts at the node that holds it."""
         return self._nodes[op.at], frozenset(op.to)
 
-    def _build(self, source: Node, clients: frozenset[str]) -> Pattern:
-        local = defaultdict(list)
-        for name in sorted(clients):
-            local[self._nodes[name]].append(name)
-        tree = self._torus.tree(source, local)
-        entries = {
-            node: Entry(tuple(sorted(ports)), tuple(local.get(node, ())))
-            for node, ports in tree.items()
-        }
-        return Pattern(source, entries)
+
+def build_pattern(
+    torus: Torus, nodes: Mapping[str, Node], source: Node, clients: Iterable[str]
+) -> Pattern:
+    local = defaultdict(list)
+    for name in sorted(clients):
+        local[nodes[name]].append(name)
+    entries = {
+        node: Entry(tuple(sorted(ports)), tuple(local.get(node, ())))
+        for node, ports in torus.tree(source, local).items()
+    }
+    return Pattern(source, entries)
 
 
-def _number(patterns: list[Pattern], limit: int | None) -> int:
+def number_patterns(patterns: list[Pattern], limit: int | None) -> int:
     """Colour the trees, and return how many numbers that took.
 
     Colouring again, from the highest number down, never takes more numbers and often takes fewer.

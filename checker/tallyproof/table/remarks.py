@@ -9,6 +9,7 @@ from tallyproof.table.schema import Table
 class Remarks(NamedTuple):
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    slots_checked: bool = False  # its writers' addresses are known to be disjoint
 
 
 def attach_remarks(table: Table, remarks: Remarks) -> None:

@@ -9,6 +9,7 @@ import msgspec
 
 from tallyproof.base.text import decode
 from tallyproof.errors import InputError, blaming
+from tallyproof.images.words import Widths
 from tallyproof.load import read_input
 from tallyproof.resources import bundled
 from tallyproof.routing.scheme import Scheme
@@ -55,6 +56,7 @@ class MachineFile(Record, frozen=True, kw_only=True):
     name: str
     topology: Literal["torus", "fat-tree"] = "torus"
     routing: Scheme = Scheme()
+    images: Widths = Widths()
     costs: dict[str, Parameter]
     # Both in ns, by the first pattern that matches a hook: a stage's start, and an item of work.
     startup: dict[str, Parameter] = msgspec.field(default_factory=dict)
@@ -128,11 +130,15 @@ def _matching(section: dict[str, Parameter], hook: str) -> Iterator[float]:
     return (cost.value for patterns, cost in section.items() if matches_any(hook, patterns))
 
 
+def bundled_machines() -> dict[str, Path]:
+    return {path.stem: path for path in (bundled("models") / "machines").glob("*.toml")}
+
+
 def machine_path(name: str) -> Path:
     """The file of a bundled machine's name, or of a path that ends in .toml."""
     if name.lower().endswith(".toml"):
         return Path(name)
-    known = {path.stem: path for path in (bundled("models") / "machines").glob("*.toml")}
+    known = bundled_machines()
     if name.lower() not in known:
         raise InputError(
             f"no machine file for {name!r}; give --machine a .toml file or one of: "

@@ -1,0 +1,1 @@
+"""Images: the words that each node of a chip loads, and the table that those words mean."""
