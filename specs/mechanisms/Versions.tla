@@ -23,7 +23,7 @@ Overlap(a, b) == a.first < b.end /\ b.first < a.end
 Needs(expected, label) == expected >= 0 /\ label <= expected
 
 \* Data of a later label has landed. To a read that is an overwrite, and it makes a write stale.
-Superseded(label, newest) == newest > label
+Superseded(label, landed) == landed > label
 
-Newer(newest, label) == IF label > newest THEN label ELSE newest
+Newer(landed, label) == IF label > landed THEN label ELSE landed
 =============================================================================

@@ -9,7 +9,7 @@ from tallyproof.cli.interrupts import Interrupts
 
 COMMANDS = (
     *("check", "recheck", "replay", "table", "generate", "validate", "diff", "mutate"),
-    *("fix", "shrink", "report", "estimate", "routing", "init", "schema", "doctor"),
+    *("fix", "shrink", "spec", "report", "estimate", "routing", "init", "schema", "doctor"),
 )
 
 

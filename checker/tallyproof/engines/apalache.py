@@ -2,15 +2,13 @@
 
 from tallyproof.counterexample import confirm
 from tallyproof.engines.instance import dated, too_large
-from tallyproof.engines.protocol import Protocol
+from tallyproof.engines.protocol import Protocol, mechanisms
 from tallyproof.engines.stuck import deadlock_module
 from tallyproof.engines.text import definition, module
 from tallyproof.errors import InputError
-from tallyproof.resources import bundled
 from tallyproof.result import Result
 from tallyproof.table import Table
 from tallyproof.tools.apalache import run_apalache
-from tallyproof.tools.tlc import read_modules
 
 MAX_OPERATIONS = 1_000  # in a round; every step of the search encodes all of them
 MAX_DEPTH = 10_000
@@ -25,7 +23,7 @@ def check(table: Table, depth: int, timeout: float | None = None) -> Result:
         return refusal
     protocol = Protocol(table, logs=True)
     modules = {
-        **read_modules(bundled("specs") / "mechanisms"),
+        **mechanisms(),
         "Protocol": protocol.module(),
         "Deadlock": deadlock_module(protocol),
         "Search": module("Search", (), ["Deadlock"], [_SAFE]),

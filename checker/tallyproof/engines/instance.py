@@ -20,7 +20,10 @@ from tallyproof.tools.tlc import read_modules
 ROOT = "Instance"
 MAX_OPERATIONS = 100_000  # in a round; TLC takes minutes just to parse more
 HUGE = 2**28  # TLC's integers have 32 bits, so greater numbers are cut to this
-INVARIANTS = [f"No{kind.title().replace('-', '')}" for kind in VIOLATIONS if kind != "wrong-result"]
+INVARIANT_OF = {
+    kind: f"No{kind.title().replace('-', '')}" for kind in VIOLATIONS if kind != "wrong-result"
+}
+INVARIANTS = list(INVARIANT_OF.values())
 
 _TYPES = {
     "Period": "Int",

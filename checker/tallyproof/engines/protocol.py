@@ -7,12 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, assert_never, cast, get_args
 
+from tallyproof.engines.instance import INVARIANT_OF
 from tallyproof.engines.state import Channel, Field, Site, Span, Stage, State, Variable
 from tallyproof.engines.text import (
     FALSE,
     TRUE,
     Names,
     all_of,
+    annotation,
     any_of,
     comment,
     definition,
@@ -24,17 +26,16 @@ from tallyproof.engines.text import (
     scoped,
     section,
 )
+from tallyproof.resources import bundled
 from tallyproof.table import Table, op_name
 from tallyproof.table.effects import Place
 from tallyproof.table.events import Event
-from tallyproof.table.kinds import VIOLATIONS, Action, Kind
+from tallyproof.table.kinds import Action, Kind
 from tallyproof.table.origins import origin_of
 from tallyproof.table.words import describe_op, subject
+from tallyproof.tools.tlc import read_modules
 
-MECHANISMS = "Network", "InOrder", "Counters", "Fifos", "Versions", "Flags"
-INVARIANT_OF = {
-    kind: f"No{kind.title().replace('-', '')}" for kind in VIOLATIONS if kind != "wrong-result"
-}
+_MECHANISMS = "Network", "InOrder", "Counters", "Fifos", "Versions", "Flags"
 _MEANING: dict[Variable, str] = {
     "round": "The rounds that each client has completed.",
     "pc": "The number of the operation that it is at.",
@@ -47,6 +48,11 @@ _MEANING: dict[Variable, str] = {
     "newest": "The highest label that has landed in each buffer, or range of one.",
     "newestPlain": "The same of plain writes alone, where there are others too.",
 }
+
+
+def mechanisms() -> dict[str, str]:
+    """The modules that a protocol extends, by name."""
+    return read_modules(bundled("specs") / "mechanisms")
 
 
 class Origin(NamedTuple):
@@ -93,7 +99,7 @@ class Protocol:
         self._units = [*self._declarations(), *self._clients(), *self._specification()]
 
     def module(self, about: Iterable[str] = ()) -> str:
-        return module("Protocol", about, ["Sequences", *MECHANISMS], self._units)
+        return module("Protocol", about, ["Sequences", *_MECHANISMS], self._units)
 
     def event(self, logged: Mapping[str, Any]) -> Event:
         """What a value of `event` stands for. A packet without a round has -1."""
@@ -113,9 +119,8 @@ class Protocol:
         state, versions = self.state, self.state.ranks.version_count
         declared = []
         for name in self.variables:
-            type_ = listed("{ ", (f"{it.name}: {it.type}" for it in state.fields[name]), " }")
-            annotation = hang("@type: ", f"{type_};").replace("\n", "\n\\* ")
-            declared.append(f"{comment(_MEANING[name])}\n\\* {annotation}\n{name}")
+            type_ = annotation("type:", ((it.name, it.type) for it in state.fields[name]))
+            declared.append(f"{comment(_MEANING[name])}\n{type_}\n{name}")
         about = comment('"none", or the kind of violation that the last action was.')
         declared.append(f"{about}\n\\* @type: Str;\nviolation")
         declared += ["\\* @type: { action: Int, round: Int, count: Int };\nevent"] * self.logs

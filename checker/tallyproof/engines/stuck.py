@@ -1,6 +1,6 @@
 """Deadlock in a table's own module: what specs/machine/Deadlock.tla says, spelt out for it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import assert_never
 
 from tallyproof.engines.protocol import Protocol
@@ -9,11 +9,15 @@ from tallyproof.engines.text import (
     FALSE,
     TRUE,
     all_of,
+    annotation,
     any_of,
+    comment,
     definition,
+    hang,
     listed,
     module,
     negated,
+    record,
 )
 from tallyproof.table.effects import Place
 
@@ -23,59 +27,66 @@ _ABOUT = (
     "Such a state is always a deadlock, and if a search ends within its bounds, every deadlock "
     "leads to one. The argument is in tallyproof's specs/machine/Deadlock.tla.",
 )
-_SUBSETS = r"""\* Apalache does better with this. By its name, it takes the place of SomeStuck.
-OVERRIDE_SomeStuck(jam) == \E S \in SUBSET Clients : Stuck(S, jam)"""
 
 
 def deadlock_module(protocol: Protocol) -> str:
     state = protocol.state
     jam = "jam" if protocol.jamming else FALSE
-    held = (
-        all_of([f'c = "{state.client[client]}"', _Held(protocol, client, jam).formula()])
-        for client in state.programs
+    names = {client: state.client[client] for client in state.programs}
+    held = record(
+        (name, all_of([_in_s(protocol, client), _Held(protocol, client, jam).formula()]))
+        for client, name in names.items()
     )
     lasts = any_of(
         all_of([jamming, _never_pops(protocol, owner)])
         for owner, jamming in protocol.jamming.items()
     )
-    stuck = ["S # {}", r"\A c \in S : Held(c, S, jam)", any_of([negated(jam), lasts])]
+    stuck = ["S # Nobody", "Held(S, jam) = S", any_of([negated(jam), lasts])]
+    subsets = listed("[", (f"{name} : BOOLEAN" for name in names.values()), "]")
     units = [
-        definition("Clients", _set(protocol, state.programs)),
-        "\\* Client c is blocked, and nothing frees it or moves its packets, if those in S never\n"
-        "\\* move again and, with `jam`, the network does not either.\n"
-        "\\* @type: (Str, Set(Str), Bool) => Bool;\n" + definition("Held(c, S, jam)", any_of(held)),
-        "\\* @type: (Set(Str), Bool) => Bool;\n" + definition("Stuck(S, jam)", all_of(stuck)),
-        *_largest_set(len(state.programs)),
-        _SUBSETS,
+        comment("A set of clients is a record that says of each whether it is a member.")
+        + f"\n{annotation('typeAlias: clients =', ((it, 'Bool') for it in names.values()))}\n"
+        + definition("Nobody", record((name, FALSE) for name in names.values())),
+        definition("Everybody", record((name, TRUE) for name in names.values())),
+        definition(
+            "Held(S, jam)",
+            held,
+            "Those of S that are blocked, and whom nothing frees and whose packets nothing moves, "
+            "if all of S stay where they are and, with `jam`, the network does too.",
+            "($clients, Bool) => $clients",
+        ),
+        definition("Stuck(S, jam)", all_of(stuck), type_="($clients, Bool) => Bool"),
+        *_largest_set(len(names)),
+        definition(
+            "OVERRIDE_SomeStuck(jam)",
+            hang("\\E S \\in ", subsets) + " : Stuck(S, jam)",
+            "Apalache does better with this. By its name, it takes the place of SomeStuck.",
+        ),
         definition(
             "NoDeadlock",
             all_of(["~SomeStuck(FALSE)", negated(all_of([protocol.jammed, "SomeStuck(TRUE)"]))]),
         ),
     ]
-    return module("Deadlock", _ABOUT, ["Protocol", "TLC"], units)
+    return module("Deadlock", _ABOUT, ["Protocol"], units)
 
 
 def _largest_set(clients: int) -> Iterator[str]:
     """A search that TLC can do for any number of clients. Apalache forbids recursion."""
-    yield definition(
-        "Cut1(S, jam)",
-        r"TLCEval({c \in S : Held(c, S, jam)})",
-        "Held grows with S, so the largest S is what remains after as many cuts as there are "
-        "clients.",
+    yield comment(
+        "Held grows with S, so the largest S is what remains once it has been applied as many "
+        "times as there are clients."
     )
-    cuts = 1
-    while cuts < clients:
-        yield definition(f"Cut{2 * cuts}(S, jam)", f"Cut{cuts}(Cut{cuts}(S, jam), jam)")
-        cuts *= 2
-    yield definition("SomeStuck(jam)", f"Stuck(Cut{cuts}(Clients, jam), jam)")
-
-
-def _set(protocol: Protocol, clients: Iterable[str]) -> str:
-    return listed("{", (f'"{protocol.state.client[client]}"' for client in clients), "}")
+    held, times = "Held", 1
+    while times < clients:
+        times *= 2
+        twice = f"{held}({held}(S, jam), jam)"
+        yield definition(f"Held{times}(S, jam)", twice)
+        held = f"Held{times}"
+    yield definition("SomeStuck(jam)", f"Stuck({held}(Everybody, jam), jam)")
 
 
 def _in_s(protocol: Protocol, client: str) -> str:
-    return f'"{protocol.state.client[client]}" \\in S'
+    return f"S.{protocol.state.client[client]}"
 
 
 def _never_pops(protocol: Protocol, owner: str) -> str:
@@ -104,9 +115,8 @@ class _Held:
                 chosen = f"{self.state.left[op.client]} > 0" if op.posts else TRUE
                 return all_of([self.jam, chosen])
             case "counter":
-                feeders = self.state.feeders.get((op.at, op.tally or ""))
-                fed = f"{_set(self.protocol, feeders)} \\subseteq S" if feeders else TRUE
-                return any_of([self.jam, fed])
+                feeders = self.state.feeders.get((op.at, op.tally or ""), ())
+                return any_of([self.jam, all_of(_in_s(self.protocol, it) for it in feeders)])
             case "flag":
                 flag = op.at, op.flag or ""
                 return all_of(

@@ -102,8 +102,16 @@ def scoped(binder: str, body: str) -> str:
     return f"{binder} {body}"
 
 
-def definition(name: str, body: str, about: str = "") -> str:
-    return (f"{comment(about)}\n" if about else "") + scoped(f"{name} ==", body)
+def definition(name: str, body: str, about: str = "", type_: str = "") -> str:
+    """`type_` is for Apalache, where it cannot infer one."""
+    lines = [comment(about), type_ and f"\\* @type: {type_};", scoped(f"{name} ==", body)]
+    return "\n".join(filter(None, lines))
+
+
+def annotation(head: str, fields: Iterable[tuple[str, str]]) -> str:
+    """The type of a record, for Apalache."""
+    type_ = listed("{ ", (f"{name}: {it}" for name, it in fields), " };")
+    return "\n".join(f"\\* {line}" for line in hang(f"@{head} ", type_).split("\n"))
 
 
 def section(title: str) -> str:

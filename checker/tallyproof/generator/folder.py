@@ -30,18 +30,24 @@ class Manifest(msgspec.Struct, kw_only=True, omit_defaults=True):
     files: dict[str, str]  # relative path -> SHA-256
 
 
-def write_folder(folder: Path, files: dict[str, bytes], digest: str, notice: str = "") -> list[str]:
+def write_folder(
+    folder: Path,
+    files: dict[str, bytes],
+    digest: str,
+    notice: str = "",
+    manifest_name: str = MANIFEST,
+) -> list[str]:
     """Make `folder` hold `files`. Returns the edited files of an earlier run that it has left."""
     hashes = {name: _hash(files[name]) for name in sorted(files)}
     manifest = Manifest(
         format=1, generator="tallyproof", digest=digest, notice=notice, files=hashes
     )
-    files = {**files, MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"}
+    files = {**files, manifest_name: msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"}
     try:
         with contextlib.ExitStack() as undo:
             _make_folder(folder, undo)
             with _locked(folder):
-                changed, obsolete, left = _plan(folder, files)
+                changed, obsolete, left = _plan(folder, files, manifest_name)
                 _exchange(folder, {name: files[name] for name in changed}, obsolete)
             undo.pop_all()
     except OSError as error:
@@ -76,26 +82,29 @@ def _found(folder: Path, name: str) -> str | None:
     return _hash(path.read_bytes()) if path.is_file() else ""
 
 
-def _written_before(folder: Path) -> dict[str, str]:
-    found = _found(folder, MANIFEST)
+def _written_before(folder: Path, manifest_name: str) -> dict[str, str]:
+    found = _found(folder, manifest_name)
     if found is None:
         return {}
     try:
-        text = (folder / MANIFEST).read_bytes() if found else b""
+        text = (folder / manifest_name).read_bytes() if found else b""
         listed = msgspec.json.decode(text, type=Manifest).files
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         raise InputError(
-            f"{folder / MANIFEST}: `generate` did not write this; move it, or choose another --out"
+            f"{folder / manifest_name}: tallyproof did not write this; "
+            "move it, or choose another --out"
         ) from None
     for name in listed:
         if "\0" in name or {"", ".", ".."} & set(name.split("/")):
-            raise InputError(f"{folder / MANIFEST}: {name!r} is not a path inside the folder")
-    return {**listed, MANIFEST: found}
+            raise InputError(f"{folder / manifest_name}: {name!r} is not a path inside the folder")
+    return {**listed, manifest_name: found}
 
 
-def _plan(folder: Path, files: dict[str, bytes]) -> tuple[list[str], list[str], list[str]]:
+def _plan(
+    folder: Path, files: dict[str, bytes], manifest_name: str
+) -> tuple[list[str], list[str], list[str]]:
     """The files to write, those to remove, and those that are obsolete but edited."""
-    before = _written_before(folder)
+    before = _written_before(folder, manifest_name)
     changed, obsolete, left = [], [], []
     for name, content in files.items():
         found = _found(folder, name)
