@@ -15,14 +15,15 @@ from support.wasteful import anton_with_acknowledgements
 
 MODELS, ON_64_NODES = ROOT / "models", ("--set", "torus=4x4x4")
 FAULTS = "short-count early-forces late-clear shared-fft-counter unordered-flag no-polling"
-MACHINES = {
-    "anton/dhfr": "2x2x2",
-    "desmond/dhfr": "2x2x2",
-    "namd/small": "2x2x1",
-    "qsnet/stencil": "2x2x2",
-    "angara/desmos": "2x2x2",
-    "gromacs/halo": "2x2x2",
-}
+MACHINES = [
+    ("anton/dhfr", "4x4x4"),
+    ("anton/dhfr", "2x2x2"),
+    ("desmond/dhfr", "4x4x4"),
+    ("namd/small", "2x2x1"),
+    ("qsnet/stencil", "2x2x2"),
+    ("angara/desmos", "4x2x2x2"),
+    ("gromacs/halo", "2x2x2"),
+]
 SAVINGS = "packets", "bytes", "counters", "FIFO entries", "bits", "µs", "minimal"
 
 
@@ -74,7 +75,7 @@ def shrunk(name, model, torus):
 
 def machines():
     heading("model", "torus", *SAVINGS)
-    for name, torus in MACHINES.items():
+    for name, torus in MACHINES:
         shrunk(f"`{name}`", MODELS / f"{name}.toml", torus)
 
 
@@ -82,10 +83,10 @@ def acknowledgements():
     heading("model", "torus", *SAVINGS)
     with tempfile.TemporaryDirectory() as scratch:
         model = anton_with_acknowledgements(Path(scratch)) / "dhfr.toml"
-        shrunk("`anton/dhfr`, acknowledged", model, MACHINES["anton/dhfr"])
+        shrunk("`anton/dhfr`, acknowledged", model, "2x2x2")
 
 
 if __name__ == "__main__":
-    for part in faults, acknowledgements, machines:
+    for part in faults, machines, acknowledgements:
         if part.__name__ in sys.argv or not sys.argv[1:]:
             part()
