@@ -92,12 +92,9 @@ def test_names_stay_text(plain_tlc, tmp_path):
 
 
 def test_the_manual_s_example(plain_tlc, tmp_path):
-    tutorial, page = (
-        (ROOT / "docs" / it).read_text("utf-8") for it in ("tutorial.md", "engines.md")
-    )
-    for name, language in ("ring.toml", "toml"), ("ring.py", "python"):
-        (tmp_path / name).write_text(re.search(f"(?s)```{language}\n(.*?)```", tutorial)[1])
-    command = re.search("(?m)^tallyproof (spec .*)", page)[1].split()
+    page = (ROOT / "docs" / "engines.md").read_text("utf-8")
+    start, command = map(str.split, re.findall("(?m)^tallyproof ((?:init|spec) .*)", page))
+    assert tallyproof(*start, cwd=tmp_path).returncode == 0
     action, invariant = re.findall("(?s)```tla\n(.*?)\n```", page)
     folder = tmp_path / command[-1]
     assert tallyproof(*command, cwd=tmp_path).returncode == 0
