@@ -4,7 +4,7 @@
 change nothing in the abstract machine.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 import msgspec
 
@@ -16,6 +16,13 @@ Value = Annotated[int, msgspec.Meta(ge=-MAX_COUNT, le=MAX_COUNT)]  # of a flag
 Range = tuple[Natural, Natural]  # a buffer's bytes from the first up to the second
 Test = Literal["==", ">="]
 LATEST = MAX_COUNT + 1  # as a lag, asks the reference run for that of the latest write
+EQUAL: Final = "=="
+
+
+def share_default(record: msgspec.Struct, field: str, default: str) -> None:
+    """msgspec leaves a string out of the JSON, and so the digest, only if it is that object."""
+    if getattr(record, field) == default:
+        msgspec.structs.force_setattr(record, field, default)
 
 
 class BaseOp(
@@ -168,9 +175,12 @@ class Await(BaseOp, frozen=True):
 
     flag: str
     value: Value
-    test: Test = "=="
+    test: Test = EQUAL
     at: str | None = None
     drain: bool = False
+
+    def __post_init__(self) -> None:
+        share_default(self, "test", EQUAL)
 
 
 class Quiet(BaseOp, frozen=True):

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from tallyproof.table.ops import Natural, Op, Positive, Range, Value
+from tallyproof.table.ops import Natural, Op, Positive, Range, Value, share_default
 
 T = TypeVar("T")
 Element = Literal["int32", "int64", "float32", "float64"]
@@ -153,6 +153,9 @@ class Table(Record, frozen=True, kw_only=True, dict=True):  # the dict is for re
     attachments: dict[str, Attachment] = {}
     kernel: Kernel | None = None
     clients: dict[str, Client]
+
+    def __post_init__(self) -> None:
+        share_default(self, "backpressure", "network")
 
     @property
     def period(self) -> int:
