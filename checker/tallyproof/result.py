@@ -6,6 +6,7 @@ import msgspec
 
 from tallyproof.table.events import Move
 from tallyproof.table.kinds import Kind as Kind
+from tallyproof.table.ops import share_default
 
 Verdict = Literal["proved", "violated", "error", "unknown"]
 Evidence = Literal["static", "coq", "tlc", "apalache"]
@@ -28,6 +29,9 @@ class Link(msgspec.Struct, frozen=True, omit_defaults=True):
     line: str | None = None
     caller: str | None = None  # the model's line that led to `line` from another file
     place: str | None = None  # in a plan, such as "launch 0, step 3 (rcs)"
+
+    def __post_init__(self) -> None:
+        share_default(self, "role", "cause")
 
 
 class Case(msgspec.Struct, frozen=True, kw_only=True):
@@ -76,3 +80,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     def without_trace(self) -> "Result":
         """A trace can be long, and a reader needs only the causal chain."""
         return msgspec.structs.replace(self, trace=())
+
+
+def not_done(name: str, reason: str) -> Result:
+    """For a check that its worker could not do."""
+    return Result(verdict="unknown", message=f"the check was not done: {reason}")

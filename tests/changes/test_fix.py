@@ -190,7 +190,7 @@ def test_the_search_is_not_trusted(monkeypatch):
 
 @pytest.mark.slow
 def test_jobs_can_be_pickled(monkeypatch):
-    def by_value(jobs, parallel, progress):
+    def by_value(jobs, *_):
         return {name: pickle.loads(pickle.dumps(job))() for name, job in jobs.items()}
 
     monkeypatch.setattr(bench, "run_jobs", by_value)

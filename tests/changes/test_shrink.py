@@ -172,7 +172,7 @@ def test_what_holds_only_on_the_smaller_torus_is_not_taken(tmp_path, monkeypatch
 
 
 def test_jobs_can_be_pickled(monkeypatch, tmp_path):
-    def by_value(jobs, parallel, progress):
+    def by_value(jobs, *_):
         return {name: pickle.loads(pickle.dumps(job))() for name, job in jobs.items()}
 
     monkeypatch.setattr(bench, "run_jobs", by_value)

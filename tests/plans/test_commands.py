@@ -211,7 +211,7 @@ def test_nothing_to_check_and_no_time_are_no_success(folder, tmp_path, capsys):
 
 
 def test_jobs_are_data_and_need_no_files(tmp_path, monkeypatch):
-    def elsewhere(jobs, parallel, progress):
+    def elsewhere(jobs, *_):
         sent = pickle.dumps(jobs)
         for path in paths:
             path.unlink(missing_ok=True)

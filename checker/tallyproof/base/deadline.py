@@ -1,10 +1,13 @@
 """A time limit that long loops consult."""
 
 import signal
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
+
+RING_AGAIN = 2.0  # seconds; Python ignores what is raised in a finaliser, and so may a model
 
 
 class OutOfTime(BaseException):
@@ -27,8 +30,9 @@ class Deadline:
 
 @contextmanager
 def alarm(seconds: float | None) -> Iterator[None]:
-    """Raise `OutOfTime` in the main thread after `seconds`, even inside a user's model."""
-    if seconds is None:
+    """Raise `OutOfTime` after `seconds`, even inside a user's model. Signals reach only the main
+    thread, so any other has to consult a `Deadline`."""
+    if seconds is None or threading.current_thread() is not threading.main_thread():
         yield
         return
 
@@ -37,7 +41,7 @@ def alarm(seconds: float | None) -> Iterator[None]:
 
     previous = signal.signal(signal.SIGALRM, ring)
     try:
-        signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 1e-6), 1e8))
+        signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 1e-6), 1e8), RING_AGAIN)
         yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

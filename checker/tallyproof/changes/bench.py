@@ -17,7 +17,7 @@ from tallyproof.changes.sizes import Size, least_size
 from tallyproof.changes.trials import Trial, Trials, as_trial
 from tallyproof.check import Check, check
 from tallyproof.errors import InputError
-from tallyproof.result import Result
+from tallyproof.result import Result, not_done
 from tallyproof.table import Table
 
 T = TypeVar("T")
@@ -101,21 +101,25 @@ class Bench:
             return None
         return replace(self, original=small.table, torus=small.torus)
 
-    def run(self, jobs: Sequence[tuple[str, Callable[[], T]]]) -> list[T]:
+    def run(
+        self, jobs: Sequence[tuple[str, Callable[[], T]]], failed: Callable[[str, str], T]
+    ) -> list[T]:
         if jobs[1:] and not self.checks:  # so that workers inherit the compiled loops
-            return self.run(jobs[:1]) + self.run(jobs[1:])
+            return self.run(jobs[:1], failed) + self.run(jobs[1:], failed)
         on = f" on {self.torus}" if self.torus else ""
         named = {f"{n}{on}: {name}": job for n, (name, job) in enumerate(jobs, self.checks + 1)}
         self.checks += len(jobs)
         parallel = len(jobs) > 1 and self.table.operations >= PARALLEL_FROM
-        return list(run_jobs(named, parallel, self.progress).values())
+        return list(run_jobs(named, parallel, self.progress, failed).values())
 
     def attempts(
         self, table: Table, trials: Sequence[Sequence[Change]], share: float = SEARCH_SHARE
     ) -> list[Result]:
         """The quick verdict on `table` with each list of changes."""
         job = partial(attempt, table, until=self.until(share))
-        return self.run([(describe(changes), partial(job, changes)) for changes in trials])
+        return self.run(
+            [(describe(changes), partial(job, changes)) for changes in trials], not_done
+        )
 
     def least(
         self, table: Table, sized: Callable[[int], Change], enough: int, guess: int, share: float

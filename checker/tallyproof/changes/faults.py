@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from tallyproof.base.deadline import Deadline, OutOfTime
-from tallyproof.base.jobs import run_jobs
+from tallyproof.base.jobs import Jobs, run_jobs
 from tallyproof.changes import flips
 from tallyproof.changes.sites import Lined, Site, site_of
 from tallyproof.changes.trials import check_changed
@@ -45,28 +45,34 @@ def packet_faults(
     copies: dict[Site, int] = {}
     for copy in np.sort(np.unique(flat.row[flat.copies.op], return_index=True)[1]).tolist():
         copies.setdefault(site_of(flat.effects(flat.copies.op[copy])), copy)
-    jobs: dict[str, Callable[[], Fault]] = {
+    asked = [(site, copy, fault) for site, copy in copies.items() for fault in ANSWERS]
+    jobs: Jobs = {
         f"{site.line}: {fault} a packet of {site} ({copy})": partial(
             _ask, table, copy, fault, timeout
         )
-        for site, copy in copies.items()
-        for fault in ANSWERS
+        for site, copy, fault in asked
     }
-    return list(run_jobs(jobs, parallel, progress).values())
+    answers = run_jobs(jobs, parallel, progress, lambda _, reason: ("unknown", reason)).values()
+    faults = []
+    for (site, copy, fault), (effect, why) in zip(asked, answers, strict=True):
+        op, to = _ends(flat, copy)
+        packet = f"{site} from {op.client} to {to}"
+        faults.append(Fault(fault=fault, where=site.line, packet=packet, effect=effect, why=why))
+    return faults
+
+
+def _ends(flat: Flat, copy: int) -> tuple[Effects, str]:
+    return flat.effects(flat.copies.op[copy]), flat.names[flat.copies.to[copy]]
 
 
 def _ask(
     table: Table, copy: int, fault: Literal["drop", "duplicate"], timeout: float | None
-) -> Fault:
+) -> Answer:
     flat = Flat(table)
-    op, to = flat.effects(flat.copies.op[copy]), flat.names[flat.copies.to[copy]]
     try:
-        effect, why = ANSWERS[fault](Schedule(flat, Deadline(timeout)), copy, op, to)
+        return ANSWERS[fault](Schedule(flat, Deadline(timeout)), copy, *_ends(flat, copy))
     except (TooLarge, Unsettled, OutOfTime):
-        effect, why = "unknown", "the run with the fault could not be followed to its end"
-    site = site_of(op)
-    packet = f"{site} from {op.client} to {to}"
-    return Fault(fault=fault, where=site.line, packet=packet, effect=effect, why=why)
+        return "unknown", "the run with the fault could not be followed to its end"
 
 
 def _readers(flat: Flat, copy: int) -> dict[int, bool]:

@@ -6,13 +6,13 @@ from typing import Literal
 
 import msgspec
 
-from tallyproof.base.jobs import run_jobs
+from tallyproof.base.jobs import Jobs, run_jobs
 from tallyproof.changes.faults import Fault, packet_faults
 from tallyproof.changes.mutations import Merge, Mutation, Sort, mutations
 from tallyproof.changes.sharing import NotShared
 from tallyproof.changes.trials import check_changed
 from tallyproof.check import check
-from tallyproof.result import Result, Verdict
+from tallyproof.result import Result, Verdict, not_done
 from tallyproof.table import Table
 
 Conclusion = Literal["needed", "can-go", "unknown", "ill-formed"]
@@ -60,23 +60,27 @@ def mutate(
     if original.verdict != "proved":
         return Mutated(verdict=original.verdict, original=original)
     changes = mutations(table, merge)
-    jobs: dict[str, Callable[[], Finding]] = {
+    jobs: Jobs = {
         f"{number}/{len(changes)} {change.where}: {change.change}": partial(
-            _try, change, certify, timeout
+            _try, change.apply, certify, timeout
         )
         for number, change in enumerate(changes, 1)
     }
     parallel = original.stats["operations"] > PARALLEL_FROM
-    findings = list(run_jobs(jobs, parallel, progress).values())
+    results = run_jobs(jobs, parallel, progress, not_done).values()
+    findings = list(map(_finding, changes, results))
     faults = packet_faults(table, timeout, parallel, progress) if packets else []
     return Mutated(verdict="proved", original=original, findings=findings, faults=faults)
 
 
-def _try(mutation: Mutation, certify: bool, timeout: float | None) -> Finding:
+def _try(make: Callable[[], Table], certify: bool, timeout: float | None) -> Result:
     try:
-        result = check_changed(mutation.apply, certify, timeout)
+        return check_changed(make, certify, timeout)
     except NotShared as refusal:
-        result = refusal.result
+        return refusal.result
+
+
+def _finding(mutation: Mutation, result: Result) -> Finding:
     return Finding(
         sort=mutation.sort,
         where=mutation.where,

@@ -5,11 +5,13 @@ import io
 import re
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from tallyproof.base.jobs import CLUSTER, run_jobs, width
 from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.result import WORST_FIRST, Result, Verdict
@@ -19,6 +21,7 @@ Row = dict[str, Any]
 Reader = Callable[[Path, Sequence[str]], Any]
 Source = TypeVar("Source")
 MOST_IN_RANGE = 10_000
+BATCH = 4  # values for each worker, whose tables are held at once
 PLOT_FORMATS = (".svg", ".png", ".pdf")
 VERDICT_COLOURS = {"proved": "#1a7f4b", "violated": "#b3261e", "unknown": "#9a6700"}
 
@@ -91,19 +94,43 @@ def run_sweep(
     key, values = parse_sweep(text)
     if any(setting.partition("=")[0].strip() == key for setting in settings):
         raise InputError(f"--sweep {text}: {key} is also given by --set")
-    rows, errors = [], []
-    for value in values:
-        progress(f"{key} = {value}")
-        try:
-            rows.append({"value": value} | measure(read(path, [*settings, f"{key}={value}"])))
+
+    def job_for(value: str) -> Callable[[], Row]:
+        source = partial(read, path, [*settings, f"{key}={value}"])
+        if CLUSTER.get() is None:
+            return partial(_row, source, measure)
+        try:  # here, where the user's files are
+            built = source()
         except InputError as error:
-            errors.append(error)
-            rows.append({"value": value, "verdict": "error", "message": str(error)})
-    if len(errors) == len(rows):
-        raise errors[0]
+            return partial(_error_row, str(error))
+        return partial(_row, lambda: built, measure)
+
+    found: dict[str, Row] = {}
+    distinct, batch = list(dict.fromkeys(values)), BATCH * max(width(), 1)
+    for first in range(0, len(distinct), batch):
+        jobs = {f"{key} = {value}": job_for(value) for value in distinct[first : first + batch]}
+        found |= run_jobs(jobs, len(jobs) > 1, progress, _unknown_row)
+    rows = [{"value": value} | found[f"{key} = {value}"] for value in values]
+    if all(row.get("verdict") == "error" for row in rows):
+        raise InputError(rows[0]["message"])
     verdicts = {row.get("verdict") for row in rows}
     worst = next((verdict for verdict in WORST_FIRST if verdict in verdicts), msgspec.UNSET)
     return Sweep(verdict=worst, key=key, rows=rows)
+
+
+def _row(source: Callable[[], Any], measure: Callable[[Any], Row]) -> Row:
+    try:
+        return measure(source())
+    except InputError as error:
+        return _error_row(str(error))
+
+
+def _error_row(message: str) -> Row:
+    return {"verdict": "error", "message": message}
+
+
+def _unknown_row(name: str, reason: str) -> Row:
+    return {"verdict": "unknown", "message": reason}
 
 
 def measure_check(check: Callable[[Source], Result], table: Source) -> Row:

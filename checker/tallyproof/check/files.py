@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from tallyproof.base.deadline import OutOfTime, alarm
-from tallyproof.base.jobs import run_jobs
+from tallyproof.base.jobs import run_jobs, width
 from tallyproof.check import out_of_time
 from tallyproof.check.options import Options, Outcome, Progress
 from tallyproof.check.plans import PlanCheck
@@ -17,12 +17,11 @@ from tallyproof.errors import InputError, TallyproofError, blaming
 from tallyproof.images.folder import images_folder
 from tallyproof.load import open_source
 from tallyproof.plans.plan import Planned
-from tallyproof.result import EXIT_CODES, WORST_FIRST, Result, Verdict
+from tallyproof.result import EXIT_CODES, WORST_FIRST, Result, Verdict, not_done
 from tallyproof.table import Table
-from tallyproof.table.remarks import Remarks, attach_remarks, remarks_of
 
 SUFFIXES = ".xml", ".json", ".toml"
-BATCH = 8  # jobs, after which no more files are read until they are done
+BATCH = 4  # jobs for each worker, after which no more files are read until they are done
 
 
 class FileResult(msgspec.Struct, frozen=True, kw_only=True):
@@ -88,7 +87,7 @@ def check_source(
             return options.check(source, progress)
     plan = PlanCheck(source, options)
     jobs = plan.jobs()
-    outcome = plan.conclude(list(run_jobs(jobs, len(jobs) > 1, progress).values()))
+    outcome = plan.conclude(list(run_jobs(jobs, len(jobs) > 1, progress, _not_done).values()))
     if outcome.result.verdict == "error":
         raise InputError(outcome.result.message)
     return outcome
@@ -109,7 +108,7 @@ def check_files(
     for path in paths:
         progress(f"reading {path}")
         batch.append(_prepare(path, settings, options))
-        if sum(len(work.jobs) for work in batch) >= BATCH:
+        if sum(len(work.jobs) for work in batch) >= BATCH * max(width(), 1):
             yield from _run(batch, progress)
             batch = []
     yield from _run(batch, progress)
@@ -122,9 +121,7 @@ def _prepare(path: Path, settings: Sequence[str], options: Options) -> _Work:
         with alarm(options.timeout):
             source = open_source(path, settings)
             if isinstance(source, Table):
-                jobs[str(path)] = partial(
-                    check_table, str(path), source, remarks_of(source), options
-                )
+                jobs[str(path)] = partial(check_table, str(path), source, options)
             else:
                 plan = PlanCheck(source, options)
                 jobs = {f"{path}, {name}": job for name, job in plan.jobs().items()}
@@ -137,9 +134,7 @@ def _prepare(path: Path, settings: Sequence[str], options: Options) -> _Work:
     return _Work(path, guarded, conclude, time.monotonic() - started)
 
 
-def check_table(origin: str, table: Table, remarks: Remarks, options: Options) -> Outcome:
-    """A job. A table that has been pickled has lost its remarks."""
-    attach_remarks(table, remarks)
+def check_table(origin: str, table: Table, options: Options) -> Outcome:
     with blaming(origin):
         return options.check(table)
 
@@ -161,6 +156,10 @@ def _as_result(failure: BaseException, timeout: float | None) -> Result:
     return Result(verdict="error", message=str(failure) or "out of memory")
 
 
+def _not_done(name: str, reason: str) -> Outcome:
+    return Outcome(not_done(name, reason))
+
+
 def _only(outcomes: list[Outcome]) -> Outcome:
     return outcomes[0]
 
@@ -171,7 +170,7 @@ def _failed(result: Result, _: list[Outcome]) -> Outcome:
 
 def _run(batch: list[_Work], progress: Progress) -> Iterator[FileResult]:
     jobs = {name: job for work in batch for name, job in work.jobs.items()}
-    done = run_jobs(jobs, len(jobs) > 1, progress)
+    done = run_jobs(jobs, len(jobs) > 1, progress, _not_done)
     for path, its, conclude, seconds in batch:
         outcomes = [done[name] for name in its]
         seconds += sum(outcome.seconds for outcome in outcomes)

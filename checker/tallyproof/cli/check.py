@@ -29,6 +29,7 @@ from tallyproof.check.files import (
 from tallyproof.check.options import Options
 from tallyproof.cli.options import (
     AsJson,
+    Cluster,
     Coq,
     Diagram,
     Settings,
@@ -75,6 +76,7 @@ def check_command(
     junit: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Save the verdicts as JUnit XML.")
     ] = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Prove a schedule safe, or show a counterexample."""

@@ -1,6 +1,6 @@
 """`tallyproof estimate`: how long a step takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -8,14 +8,14 @@ import typer
 
 from tallyproof.base.output import atomic_file
 from tallyproof.changes.sweep import Row
-from tallyproof.cli.options import AsJson, File, Settings, finish, progress, warn_of_model
+from tallyproof.cli.options import AsJson, Cluster, File, Settings, finish, progress, warn_of_model
 from tallyproof.cli.sweep import SweepOption, SweepOut, View, show_sweep
 from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.table import Table
 from tallyproof.timing import export
 from tallyproof.timing.estimate import Estimate, estimate, run_table, summarise
-from tallyproof.timing.machine_file import machine_for
+from tallyproof.timing.machine_file import MachineFile, machine_for
 
 MachineOption = Annotated[
     str | None,
@@ -27,6 +27,11 @@ MachineOption = Annotated[
 SWEPT = "latency_us", "communication_us", "communication_share"
 MOST_STEPS_SHOWN = 16
 LARGEST_SHOWN = 8
+
+
+def _measure(design: tuple[Table, MachineFile]) -> Row:
+    found = estimate(*design)
+    return {"estimate": True} | {key: getattr(found, key) for key in SWEPT}
 
 
 def estimate_command(
@@ -44,19 +49,19 @@ def estimate_command(
     ] = False,
     sweep: SweepOption = None,
     sweep_out: SweepOut = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Estimate the time of a step by simulation. This proves nothing."""
 
-    def measure(table: Table) -> Row:
-        found = estimate(table, machine_for(table, machine))
-        return {"estimate": True} | {key: getattr(found, key) for key in SWEPT}
+    def read(path: Path, settings: Sequence[str]) -> tuple[Table, MachineFile]:
+        return (table := load(path, settings)), machine_for(table, machine)
 
     if sweep is not None or sweep_out:
         if perfetto or vcd:
             raise InputError("--perfetto and --vcd save one run; use --set in place of --sweep")
         view = View("Estimated time of a step (not a proof)", SWEPT, SWEPT[:2])
-        show_sweep(file, settings or [], sweep, sweep_out, as_json, measure, view)
+        show_sweep(file, settings or [], sweep, sweep_out, as_json, _measure, view, read)
     with progress("building the table") as stage:
         table = load(file, settings or [])
         stage("simulating")

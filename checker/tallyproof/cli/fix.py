@@ -10,7 +10,7 @@ from tallyproof.base.text import plural
 from tallyproof.changes.costs import WORDS
 from tallyproof.changes.fix import Fixed, Repair, fix
 from tallyproof.changes.sites import listed
-from tallyproof.cli.options import AsJson, File, Settings, Timeout, finish, warn_of_model
+from tallyproof.cli.options import AsJson, Cluster, File, Settings, Timeout, finish, warn_of_model
 from tallyproof.cli.searches import save_table, searching
 from tallyproof.counterexample.text import format_result
 from tallyproof.result import EXIT_CODES
@@ -30,6 +30,7 @@ def fix_command(
         Path | None, typer.Option(metavar="FIXED.json", help="Save the first repair, as a table.")
     ] = None,
     timeout: Timeout = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """List proved repairs of a violated schedule, cheapest first."""

@@ -10,6 +10,7 @@ from tallyproof.changes.mutate import Conclusion, Mutated, mutate
 from tallyproof.changes.mutations import Merge
 from tallyproof.cli.options import (
     AsJson,
+    Cluster,
     Coq,
     File,
     Settings,
@@ -53,6 +54,7 @@ def mutate_command(
     explain: Annotated[bool, typer.Option("--explain", help="Show each causal chain.")] = False,
     coq: Coq = True,
     timeout: Timeout = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Find which waits, ordered flags, polls and FIFO entries are needed."""

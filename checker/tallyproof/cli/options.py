@@ -11,6 +11,7 @@ import typer
 
 from tallyproof.base.text import printable
 from tallyproof.counterexample.text import format_result
+from tallyproof.errors import ToolError
 from tallyproof.result import Result
 from tallyproof.table import Table
 from tallyproof.table.remarks import remarks_of
@@ -37,6 +38,24 @@ def _finite(seconds: float | None) -> float | None:
 Timeout = Annotated[
     float | None,
     typer.Option(metavar="SECONDS", callback=_finite, help="Give up, as unknown, after this."),
+]
+
+
+def _connect(context: typer.Context, address: str | None) -> None:
+    """Until the command ends, its searches run on the cluster."""
+    if address is None:
+        return
+    try:
+        from tallyproof.cluster import on_cluster
+    except ModuleNotFoundError as error:
+        advice = "`pip install '.[cluster]'` in the checkout installs it"
+        raise ToolError(f"--cluster needs Dask: {error}; {advice}") from None
+    context.with_resource(on_cluster(address))
+
+
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", callback=_connect, help="Run the checks on a Dask scheduler."),
 ]
 
 

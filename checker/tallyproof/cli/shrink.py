@@ -10,7 +10,7 @@ from tallyproof.base.text import plural
 from tallyproof.changes.mutate import Conclusion
 from tallyproof.changes.shrink import Kept, Shrunk, shrink
 from tallyproof.changes.shrink.words import claim, figure_rows, size_claims
-from tallyproof.cli.options import AsJson, File, Settings, Timeout, finish, warn_of_model
+from tallyproof.cli.options import AsJson, Cluster, File, Settings, Timeout, finish, warn_of_model
 from tallyproof.cli.searches import save_table, searching
 from tallyproof.counterexample.text import format_chain, format_result
 from tallyproof.result import EXIT_CODES
@@ -35,6 +35,7 @@ def shrink_command(
         bool, typer.Option("--explain", help="Show each causal chain, and each refused merge.")
     ] = False,
     timeout: Timeout = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Take out the synchronisation and memory that a proved schedule does not need."""

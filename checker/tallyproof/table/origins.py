@@ -20,6 +20,7 @@ class Origin(NamedTuple):
 
 
 _ORIGINS: dict[int, Origin] = {}
+_ADOPTED: list[str] = []
 _MARKS: dict[tuple[int, int], str] = {}
 _MARKED: set[int] = set()
 
@@ -30,6 +31,12 @@ def line_for(file: str, number: int, origin: Origin) -> str:
     line = f"{file}:{number}"
     _ORIGINS[id(line)] = origin
     return line
+
+
+def adopt(line: str, origin: Origin) -> None:
+    """Learn the origin of a `line` that another process made."""
+    _ADOPTED.append(line)  # so that no other string gets its identity
+    _ORIGINS[id(line)] = origin
 
 
 def mark(line: str, number: int) -> str:

@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 
+from tallyproof.base.jobs import running_on
 from tallyproof.changes.bench import Bench, Change, changed
 from tallyproof.changes.costs import Cost, cost_of, latency_of
 from tallyproof.changes.fix.proposals import KINDS, Clues
@@ -113,7 +114,9 @@ def _ranked(search: Search) -> list[Changes]:
         if len(found) < MOST_TIMED and all(len(changes) <= len(it[1]) for it in found):
             found.append((cost, changes, changed(bench.table, changes)))
     jobs = [("estimating a repair", partial(latency_of, table)) for *_, table in found]
-    latencies = [latency or 0 for latency in bench.run(jobs)] if found[1:] else [0.0] * len(found)
+    with running_on(None):  # where the machine file is
+        timed = bench.run(jobs, lambda *_: None) if found[1:] else [None] * len(found)
+    latencies = [latency or 0 for latency in timed]
     least = min(filter(None, latencies), default=1)
 
     def rank(k: int) -> tuple[Cost, int, int, int, list[int]]:
