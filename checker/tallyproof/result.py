@@ -29,6 +29,8 @@ class Link(msgspec.Struct, frozen=True, omit_defaults=True):
     line: str | None = None
     caller: str | None = None  # the model's line that led to `line` from another file
     place: str | None = None  # in a plan, such as "launch 0, step 3 (rcs)"
+    # The execution runs one client at a time, in turns from 1 on. None if it never began this.
+    turn: int | None = None
 
     def __post_init__(self) -> None:
         share_default(self, "role", "cause")

@@ -78,6 +78,19 @@ def test_the_diagram_puts_a_wait_that_comes_too_late_below_the_read(tmp_path):
     assert depth["2. LATE: step 0, op 1"] > depth["3. FAILS: step 0, op 0"]
 
 
+def test_the_diagram_shows_no_order_that_did_not_happen(tmp_path):
+    def depths(a):
+        clients = {"a": [*a, wait("ack")], "b": [wait("n"), read("x"), send("a", "ack")]}
+        write_diagram(check(table(clients)), tmp_path / "d.svg")
+        texts = ElementTree.parse(tmp_path / "d.svg").findall(".//{*}text")
+        return [it.text[:7] for it in sorted(texts, key=lambda it: float(it.get("y")))]
+
+    signal_first = depths([send("b", "n"), send("b", buffer="x")])
+    assert signal_first.index("2. step") < signal_first.index("1. LATE")
+    never_sent = depths([send("b", "n"), wait("ack"), send("b", buffer="x"), send("a", "ack")])
+    assert never_sent.index("the exe") < never_sent.index("1. LATE") and "late pa" not in never_sent
+
+
 def test_a_diagram_of_unknown_format_is_refused_before_the_check(tmp_path):
     done = tallyproof("check", FOLDER / "gather.json", "--diagram", tmp_path / "d.bmp")
     assert done.returncode == 2 and ".svg" in done.stderr

@@ -71,6 +71,16 @@ def test_a_chain_is_short_true_and_ends_in_the_violation(tables, format_):
             assert len(chain) <= 12 and all(link.step >= 0 for link in chain)
             assert [link.role for link in chain].index("violation") == len(chain) - 1
             assert all(earlier < at for at, link in enumerate(chain) for earlier in link.after)
+            began = [
+                (it.client, it.step, it.op)
+                for it in events
+                if it.to is None and it.event != "choose"
+            ]
+            timed = sorted(
+                (it.turn, it.step, it.op, it.client) for it in chain if place(it) in began
+            )
+            order = [began.index((client, step, op)) for _, step, op, client in timed]
+            assert order == sorted(order)
             second = second_event(chain)
             past = past_of(table, events, second.client)
             for link in chain:

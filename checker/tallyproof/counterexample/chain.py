@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from tallyproof.base.text import plural
 from tallyproof.counterexample.history import History
 from tallyproof.counterexample.relay import Hop, Relay
@@ -35,7 +37,8 @@ class Chain:
         to = subject[3] if len(subject) == 4 and op.injects else None
         text = self.describe((client, step, index), to) + (f": {remark}" if remark else "")
         node, (line, caller) = self.replay.table.clients[client].node, origin_of(op.op.line)
-        self.links.append(Link(client, step, index, text, role, to, after, node, line, caller))
+        link = Link(client, step, index, text, role, to, after, node, line, caller)
+        self.links.append(replace(link, turn=self.history.turn((client, step, index))))
         return (len(self.links) - 1,)
 
     def describe(self, instance: Instance, to: str | None = None) -> str:

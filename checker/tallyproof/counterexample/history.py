@@ -16,6 +16,18 @@ class History:
     def is_done(self, instance: Instance) -> bool:
         return self.replay.position[instance[0]] > instance[1:]
 
+    def turn(self, instance: Instance) -> int | None:
+        """The first in which its client was at it, if it has begun."""
+        replay, client = self.replay, instance[0]
+        here = replay.position[client] == instance[1:]
+        sending = client in replay.left and replay.left[client] < replay.op_at(*instance).amount
+        if not (self.is_done(instance) or (here and (sending or instance == replay.acting))):
+            return None
+        turns = replay.turns[client]
+        at = bisect_left(turns, (instance, 0))
+        begins = at < len(turns) and turns[at][0] == instance
+        return turns[at if begins else max(at - 1, 0)][1] if turns else 0
+
     def start_value(self, counter: Place) -> int:
         return self.replay.table.clients[counter[0]].start.get(counter[1], 0)
 

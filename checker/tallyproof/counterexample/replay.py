@@ -36,6 +36,8 @@ class Replay(Machine):
         self.waits: dict[str, list[PassedWait]] = defaultdict(list)
         self.landings: dict[Place, list[Copy]] = defaultdict(list)
         self.acting: Instance | Copy | None = None  # what last read, wrote or counted
+        self.turns: dict[str, list[tuple[Instance, int]]] = defaultdict(list)  # where each begins
+        self._turn, self._running = 0, ""
         self._seen: dict[Tally, int] = {}
         self._passes: list[Pass] = []
         super().__init__(table, wiring)
@@ -137,8 +139,17 @@ class Replay(Machine):
 
     # The interpreter's actions, with a record kept.
 
+    def _begin(self, client: str) -> None:
+        if client != self._running:
+            self._turn, self._running = self._turn + 1, client
+            self.turns[client].append(((client, *self.position[client]), self._turn))
+
+    def inject(self, op: Effects, count: int) -> None:
+        self._begin(op.client)
+        super().inject(op, count)
+
     def complete(self, op: Effects) -> None:
-        client = op.client
+        self._begin(client := op.client)
         self.acting = instance = (client, *self.position[client])
         super().complete(op)
         if flag := op.watched:
