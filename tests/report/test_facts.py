@@ -12,6 +12,7 @@ from support.litmus import FOLDER, LITMUS, LITMUS_2
 from support.models import anton, write_model
 from support.programs import table_of
 from support.tables import op, send
+from tallyproof.base.deadline import Deadline
 from tallyproof.base.jobs import run_jobs
 from tallyproof.changes import flips, trials
 from tallyproof.changes.sizes import least_size
@@ -20,14 +21,19 @@ from tallyproof.errors import InputError, ToolError
 from tallyproof.load import load
 from tallyproof.machine.explore import explore
 from tallyproof.prover import schedule
+from tallyproof.report import reuse as reuse_module
 from tallyproof.report import review as review_module
 from tallyproof.report.dataflow import Stage, dataflow
 from tallyproof.report.inventory import take_inventory
-from tallyproof.report.reuse import explain_reuse
 from tallyproof.report.review import Request, build_review
 from tallyproof.table import Send, Wait
+from tallyproof.table.flat import Flat
 
 SAFE = [case.name for case in LITMUS if case.verdict == "proved"]
+
+
+def explain_reuse(table):
+    return reuse_module.explain_reuse(schedule.Schedule(Flat(table), Deadline(None)))
 
 
 def litmus(name):
@@ -96,6 +102,7 @@ def test_no_size_or_reason_is_claimed_for_a_racy_design():
         ("put-completion", "R8", "overwrite"),
         ("migration", "R10", "deadlock"),
         ("migration-polls-everywhere", "R10", None),
+        ("gather", "R6", "premature-read"),
         ("migration", "R11", "deadlock"),
         ("signal-step", "R3", "premature-read"),
         ("signal-step", "R13", "premature-read"),
@@ -106,6 +113,7 @@ def test_no_size_or_reason_is_claimed_for_a_racy_design():
 def test_flipped_requirements(name, id_, kind):
     (outcome,) = requirement(name, id_).flipped
     assert (outcome.verdict, outcome.kind) == ("violated" if kind else "proved", kind)
+    assert bool(outcome.chain) == bool(kind)
 
 
 def test_requirements_keep_their_numbers_where_they_do_not_apply():

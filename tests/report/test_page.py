@@ -1,23 +1,31 @@
 """`tallyproof report` and its page."""
 
+import base64
+import io
 import json
+import re
 import shlex
+from math import prod
 
 import pytest
+from matplotlib.image import imread
 from msgspec.structs import replace
 
 from support.browser import Page, needs_chromium, open_page
 from support.in_process import tallyproof
 from support.litmus import FOLDER, LITMUS, LITMUS_2
+from support.models import write_model
 from tallyproof.load import load
+from tallyproof.report.charts import heat_map
 from tallyproof.report.page import render_page
 from tallyproof.report.review import Request, build_review
+from tallyproof.report.timings import LinkLoad, Links
 from tallyproof.resources import bundled
 from tallyproof.table.codec import digest
 from tallyproof.timing.machine_file import machine_path
 
 ANTON = bundled("models") / "anton"
-SECTIONS = ["verdict", "requirements", "buffers", "sizing", "timing", "sign-off"]
+SECTIONS = ["verdict", "sequence", "requirements", "buffers", "sizing", "timing", "sign-off"]
 
 
 def report(capsys, folder, file, *options):
@@ -27,11 +35,11 @@ def report(capsys, folder, file, *options):
 
 
 def sections(page):
-    return [name for name in page.values("id") if name in ("counterexample", *SECTIONS)]
+    return [name for name in page.values("id") if name in ("changes", "counterexample", *SECTIONS)]
 
 
 def assert_self_contained(page):
-    assert not {"script", "iframe", "object", "embed"} & set(page.tags)
+    assert not {"iframe", "object", "embed"} & set(page.tags)
     targets = page.values("href", "src", "xlink:href")
     assert all(target.startswith(("#", "data:")) for target in targets)
     assert {target[1:] for target in targets if target[0] == "#"} <= set(page.values("id"))
@@ -89,6 +97,8 @@ def test_bad_input_leaves_an_earlier_page_whole(capsys, tmp_path, monkeypatch):
         ([table], "give --out"),
         ([table, "--out", tmp_path], "a file of its own"),
         ([out, "--out", out], "a file of its own"),
+        ([table, "--against", out, "--out", out], "a file of its own"),
+        ([table, "--set-new", "a=1", "--out", out], "need --against"),
         ([table, "--out", out], "need Graphviz"),
     ):
         code, said = tallyproof(capsys, "report", *arguments)
@@ -135,10 +145,17 @@ def test_a_page_opens_with_no_console_error(capsys, tmp_path, model, options):
     assert (code, console, sections(page)) == (0, [], SECTIONS)
     assert out.stat().st_size < 5_000_000
     assert_self_contained(page)
-    for heading in ("The busiest multicast", "Load on the links", "Multicast table", "One round."):
+    for heading in (
+        "The busiest multicast",
+        "Load on the links",
+        "Multicast table",
+        "The critical path",
+    ):
         assert heading in page.text
-    assert page.tags.count("svg") >= 4 + len(facts["reuse"]["buffers"])
+    assert page.tags.count("svg") >= 3
     width = facts["sizing"]["counter_bits"]
+    assert width["value"] == max(signal["bits"] for signal in facts["signals"])
+    assert len(facts["sequences"]["nodes"]) == prod(facts["design"]["torus"])
     assert (width["claim"], width["one_less"]["kind"]) == ("least", "counter-overflow")
 
 
@@ -148,3 +165,88 @@ def test_every_litmus_table_has_a_page(capsys, tmp_path, case):
     _, facts, out = report(capsys, tmp_path, case.path)
     assert facts["verdict"] == case.verdict
     assert_self_contained(Page(out.read_text("utf-8")))
+
+
+def test_what_changed_comes_first(capsys, tmp_path):
+    old, new = FOLDER / "flag-ordered.json", FOLDER / "flag-unordered.json"
+    code, facts, out = report(capsys, tmp_path, new, "--against", old)
+    page, against = Page(out.read_text("utf-8")), facts["against"]
+    assert code == 1 and sections(page) == ["changes", "counterexample", *SECTIONS]
+    assert_self_contained(page)
+    assert "The old design was proved" in page.text and f"--against {old}" in facts["command"]
+    assert [(was["id"], now) for was, now in against["requirements"]] == [
+        ("R4", None),
+        ("R4.1", None),
+    ]
+    assert against["signals"] == [] and "in-order delivery of sends from a to b" in page.text
+    _, facts, out = report(capsys, tmp_path, old, "--against", old)
+    assert "The two tables are the same" in out.read_text("utf-8")
+    assert not any(facts["against"][key] for key in ("figures", "requirements", "signals"))
+
+
+def test_one_model_is_compared_with_itself_under_other_settings(capsys, tmp_path):
+    ping = ANTON / "ping.toml"
+    options = (
+        "--against",
+        ping,
+        "--set",
+        "torus=2x1x1",
+        "--set-old=packets=2",
+        "--set-new=packets=4",
+    )
+    against = report(capsys, tmp_path, ping, *options)[1]["against"]
+    assert against["difference"]["settings"] == {"packets": [2, 4]}
+    assert against["figures"]["counter width that is enough, bits"] == [2, 3]
+    assert {(was["most_pending"], now["most_pending"]) for was, now in against["signals"]} == {
+        (2, 4)
+    }
+
+
+def test_estimates_stand_beside_the_published_figures(capsys, tmp_path):
+    model = write_model(tmp_path, 'a.send(a, "x", packets=p.n)\na.wait("x")', "[parameters]\nn = 1")
+    machine = tmp_path / "machine.toml"
+    machine.write_text(
+        machine_path("generic").read_text()
+        + """
+        [figures]
+        one = { model = "model.toml", published = 0.25, tolerance = 0.1 }
+        many = { model = "model.toml", set = ["n=99"], published = 0.75, tolerance = 0.1 }
+        [[fit]]
+        parameters = []
+        figures = ["one"]
+        """
+    )
+
+    def rows(*options):
+        _, facts, out = report(capsys, tmp_path, model, "--machine", machine, *options)
+        listed = [(it["estimated"], it["standing"]) for it in facts["published"]]
+        return listed, facts["timing"]["latency_us"], Page(out.read_text("utf-8")).text
+
+    listed, one, text = rows("--set", "n=1")
+    assert (
+        listed == [(one, "fitted"), (None, "predicted")] and "Fitted to the published 0.25" in text
+    )
+    listed, many, text = rows("--set", "n=99", "--published")
+    assert listed == [(one, "fitted"), (many, "predicted")] and one < many
+    assert "Predicted, and not fitted to the published 0.75" in text
+
+
+@pytest.mark.parametrize(
+    ("utilisation", "red"), [(0.01, False), (0.4, False), (1, True), (None, False)]
+)
+def test_only_a_link_that_is_nearly_full_is_red(utilisation, red):
+    load = LinkLoad((0,), "+x", 1, 100)
+    svg = heat_map(Links(busiest=load, mean_bytes=1, utilisation=utilisation, loads=[load]), (2,))
+    cells = imread(io.BytesIO(base64.b64decode(re.search('base64,([^"]*)', svg)[1])))
+    assert (cells[..., 0] > cells[..., 2] + 0.1).any() == red
+
+
+def test_timelines_name_their_bars_and_axes(reviewed):
+    drawn = " ".join(Page(reviewed("anton").page.read_text("utf-8")).drawn)
+    for words in (
+        "integrate",
+        "unit htis",
+        "since the start of the round, µs",
+        "start of step 1, µs",
+    ):
+        assert words in drawn

@@ -66,11 +66,14 @@ def write_table(folder, safe=True):
 @pytest.mark.parametrize("safe", [True, False])
 def test_html(capsys, tmp_path, safe):
     out = tmp_path / "page.html"
-    assert tallyproof(capsys, "report", write_table(tmp_path, safe), "--out", out)[0] == (not safe)
+    old = write_table(tmp_path, not safe).rename(tmp_path / "<s>old.json")
+    new = write_table(tmp_path, safe)
+    assert tallyproof(capsys, "report", new, "--against", old, "--out", out)[0] == (not safe)
     page, console = open_page(out, tmp_path / "profile")
-    assert console == [] and not {"script", "i"} & set(page.tags)
+    assert console == [] and page.tags.count("script") == 2 and "s" not in page.tags
     assert DESCRIPTION in page.text
-    assert all(name in "".join(page.drawn) for name in (SENDER, FIRST, BUFFER))
+    assert str(new) in page.text
+    assert safe or all(name in "".join(page.drawn) for name in (SENDER, BUFFER))
 
 
 @pytest.mark.parametrize("name", [*NAMES, BREAKS, "<html>", "ends in \\", '\\"'])

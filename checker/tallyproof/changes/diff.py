@@ -63,11 +63,13 @@ def diff(
     certify: bool = True,
     timeout: float | None = None,
     progress: Callable[[str], None] = lambda stage: None,
+    known: tuple[Result | None, Result | None] = (None, None),
 ) -> Difference:
-    """Check both tables and compare them. The results come without their traces."""
+    """Check both tables, unless their results are `known`, and compare them. The results come
+    without their traces."""
     jobs: dict[str, Callable[[], _Examined]] = {
-        f"checking the {side} table": partial(_examine, table, certify, timeout)
-        for side, table in (("old", old), ("new", new))
+        f"checking the {side} table": partial(_examine, table, result, certify, timeout)
+        for side, table, result in zip(("old", "new"), (old, new), known, strict=True)
     }
     done = run_jobs(jobs, min(old.operations, new.operations) > PARALLEL_FROM, progress)
     results, summaries, partners, totals = zip(*done.values(), strict=True)
@@ -81,8 +83,8 @@ def diff(
     )
 
 
-def _examine(table: Table, certify: bool, timeout: float | None) -> _Examined:
-    result = check(table, certify=certify, timeout=timeout).without_trace()
+def _examine(table: Table, known: Result | None, certify: bool, timeout: float | None) -> _Examined:
+    result = known or check(table, certify=certify, timeout=timeout).without_trace()
     summary, partners = summarise(table)
     return result, summary, partners, _totals(table, summary)
 

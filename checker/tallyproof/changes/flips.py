@@ -1,5 +1,6 @@
 """Tables that describe weaker hardware than the design assumes."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Container
 from typing import Any
 
@@ -29,6 +30,15 @@ def other_backpressure(table: Table) -> Table:
 
 def without_start_values(table: Table) -> Table:
     return edit_clients(table, lambda _, client: replace(client, start={}))
+
+
+def with_stray_counts(table: Table) -> Table:
+    """Each counter starts with enough more to pass a wait."""
+    stray: dict[str, Counter[str]] = defaultdict(Counter)
+    for op in all_effects(table):
+        if op.awaited:
+            stray[op.at].setdefault(op.awaited[1], op.amount)
+    return edit_clients(table, lambda n, c: replace(c, start=dict(Counter(c.start) + stray[n])))
 
 
 def lossy(table: Table) -> Table:
@@ -83,8 +93,9 @@ def early_reads(table: Table) -> Table:
                 waits.append(op.op)
             elif op.read and not op.injects:
                 moved.append(op.op)
-            else:
-                moved += [*waits, op.op]
+            else:  # a hook's inputs are no longer read just before it
+                unbound = replace(op.op, inputs=()) if getattr(op.op, "inputs", ()) else op.op
+                moved += [*waits, unbound]
                 waits = []
         return moved + waits
 

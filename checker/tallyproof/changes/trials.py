@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tallyproof.check import check
 from tallyproof.errors import InputError
 from tallyproof.load import load
-from tallyproof.result import Evidence, Kind, Result, Verdict
+from tallyproof.result import Evidence, Kind, Link, Result, Verdict
 from tallyproof.table import Assumption, Table
 
 SMALL_TORUS_NODES = 64
@@ -30,6 +30,7 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...] = ()
     message: str
     torus: str | None = None  # if it was checked on a smaller torus than the design's
+    chain: tuple[Link, ...] = ()  # of its counterexample
 
 
 def as_trial(change: str, result: Result, torus: str | None) -> Trial:
@@ -40,6 +41,7 @@ def as_trial(change: str, result: Result, torus: str | None) -> Trial:
         evidence=result.evidence,
         message=result.message,
         torus=torus,
+        chain=result.chain,
     )
 
 

@@ -49,8 +49,9 @@ def gate_increments(search: Search, counting: Counting, patience: int) -> tuple[
     return gates, bool(hopeless)
 
 
-def prove_backlogs(gates: Gates, counting: Counting, holdback: Holdback) -> int:
-    """Raises `Suspicion` unless every counter stays in range. Returns a bound on any backlog."""
+def prove_backlogs(gates: Gates, counting: Counting, holdback: Holdback) -> Array:
+    """Raises `Suspicion` unless every counter stays in range. Returns a bound on the backlog that
+    each mark finds."""
     schedule = gates.search.schedule
     counters, ops = schedule.counters, schedule.ops
     rows = np.flatnonzero((gates.gate == NO_GATE) & (counting.gate < gates.marks))
@@ -74,7 +75,7 @@ def prove_backlogs(gates: Gates, counting: Counting, holdback: Holdback) -> int:
         if backlog[mark] > allowed[mark]:
             suspect_pile_up(schedule, mark)
     gates.search.call_tight(counting.tight_anyway(gates.gate))
-    return int(backlog.max(initial=0))
+    return np.asarray(backlog)
 
 
 def allowed_backlogs(schedule: Schedule) -> Array:

@@ -1,7 +1,7 @@
 """The static prover, from a table's arrays to a proof or a suspicion."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -15,6 +15,7 @@ from tallyproof.prover.certificate import Certificate
 from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.counting import Counting
 from tallyproof.prover.fifos import find_pops, prove_fifos
+from tallyproof.prover.flags import Edges
 from tallyproof.prover.gates import NO_GATE, Gates
 from tallyproof.prover.holdback import Holdback
 from tallyproof.prover.moves import Script
@@ -35,6 +36,8 @@ class Proof:
     fifo_backlog: int  # any depth from here up is enough
     certificate: Certificate | None
     uncertified_because: str = ""
+    backlogs: Array | None = None  # the same bound, by mark
+    edges: Edges | None = None  # the stores that awaits are shown to wait for
 
 
 def prove(schedule: Schedule, digest: str | None) -> Proof:
@@ -92,17 +95,18 @@ def _prove(schedule: Schedule, digest: str | None) -> Proof:
         if not refuted:  # only now is every edge that was used known to hold
             break
     schedule.progress("checking counter widths and FIFOs")
-    counter_backlog = prove_backlogs(gates, counting, holdback)
+    backlogs = prove_backlogs(gates, counting, holdback)
     post_gates, posts, fifo_backlog = prove_fifos(search, holdback)
+    proof = Proof(int(backlogs.max(initial=0)), fifo_backlog, None, "", backlogs, holdback.edges)
     if not certified:
         reason = "a packet overwrites the very buffer that it fetches from"
-        return Proof(counter_backlog, fifo_backlog, None, reason)
+        return replace(proof, uncertified_because=reason)
     if digest is None:
-        return Proof(counter_backlog, fifo_backlog, None)
+        return proof
     certificate = _certificate(digest, gates, counting.increment, post_gates, posts)
     if schedule.flat.table.format > 1:
         certificate = certificate._replace(awaits=awaits.rows())
-    return Proof(counter_backlog, fifo_backlog, certificate)
+    return replace(proof, certificate=certificate)
 
 
 def _unsteady(run: GreedyRun) -> Iterator[list[Move]]:

@@ -1,69 +1,17 @@
-"""The page's graphs: a chain that protects a buffer, the dataflow, and a multicast tree."""
+"""The figure of a multicast tree."""
 
 from collections.abc import Sequence
 from itertools import islice, product
 
 from graphviz import Digraph
 
-from tallyproof.base.dot import label, new_graph
-from tallyproof.report.dataflow import Flow, Stage
+from tallyproof.base.dot import new_graph
 from tallyproof.report.inventory import Tree
-from tallyproof.report.reuse import Reuse
 from tallyproof.table.torus import Node, axis_name
 
-BLUE, GREEN, AMBER, GREY = "#dcebfa", "#dff3e4", "#fdf0cf", "#f3f5f7"
-CLIENT_COLOURS = BLUE, GREEN, AMBER, "#ece0f5", "#d9f2f2", "#f6e3d5"
-ROW_WIDTH = 700  # points
-MOST_NAMES = 3  # on an edge
 MOST_GRID_NODES = 400
 # Where one hop along each dimension goes on the paper, in points; further ones repeat, longer.
 HOPS = ((86.0, 0.0), (31.0, 21.0), (0.0, 58.0), (370.0, -125.0))
-
-
-def chain_figure(reuse: Reuse) -> Digraph:
-    """From the read to the next write, in rows that snake down the page."""
-    read, write, chain = reuse.read, reuse.write, reuse.chain
-    boxes = [[read.client, f"step {read.step}: {read.verb} {reuse.buffer}"]]
-    for hop in chain:
-        boxes[-1].append(f"step {hop.sent_in_step}: signals {hop.counter}")
-        boxes.append([hop.waiter, f"step {hop.waited_in_step}: waits on {hop.counter}"])
-    if not chain:
-        boxes.append([write.client])
-    boxes[-1].append(f"step {write.step}: {write.verb} {reuse.buffer}")
-    width = 12 + 5.4 * min(max(len(line) for box in boxes for line in box), 62)
-    graph = new_graph(layout="neato", inputscale="72")
-    graph.node_attr.update(width=str(width / 72), height="0.6")
-    columns = max(int(ROW_WIDTH // (width + 26)), 2)
-    for k, box in enumerate(boxes):
-        row, column = divmod(k, columns)
-        column = columns - 1 - column if row % 2 else column
-        fill = BLUE if k == 0 else AMBER if k == len(boxes) - 1 else GREY
-        graph.node(str(k), label(*box), pos=f"{column * (width + 26)},{-64 * row}!", fillcolor=fill)
-        if k:
-            graph.edge(str(k - 1), str(k), style="solid" if chain else "dotted")
-    return graph
-
-
-def dataflow_figure(flows: Sequence[Flow]) -> Digraph:
-    graph = new_graph(nodesep="0.25", ranksep="0.25")
-    graph.edge_attr.update(fontsize="9", fontcolor="#1f5c99")
-    stages = {stage: None for flow in flows for stage in (flow.source, flow.target)}
-    targets = {flow.target for flow in flows}
-    first = sorted(stages, key=lambda stage: (stage in targets, bool(stage.hook)))  # ranked on top
-    numbers: dict[Stage, str] = {stage: str(k) for k, stage in enumerate(first)}
-    computing = {stage.client for stage in stages if stage.hook}
-    clients = sorted({stage.client for stage in stages})
-    for stage, number in numbers.items():
-        fill = CLIENT_COLOURS[clients.index(stage.client) % len(CLIENT_COLOURS)]
-        hook = stage.hook or ("(start of step)" if stage.client in computing else "")
-        graph.node(number, label(hook, stage.client), fillcolor=fill, height="0.35")
-    for flow in flows:
-        names = flow.buffers or flow.signals
-        more = f"and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
-        style = "solid" if flow.buffers else "dashed" if flow.signals else "dotted"
-        text = label(*(f" {name} " for name in names[:MOST_NAMES]), more)
-        graph.edge(numbers[flow.source], numbers[flow.target], text, style=style)
-    return graph
 
 
 def tree_figure(tree: Tree) -> Digraph:

@@ -7,6 +7,7 @@ import msgspec
 
 from tallyproof.layout.memory import Layout
 from tallyproof.layout.multicast import Multicast, Pattern
+from tallyproof.report.memory import MemoryMap, memory_map
 from tallyproof.table import Hardware, Table
 from tallyproof.table.alike import client_kinds
 from tallyproof.table.effects import Effects, all_effects
@@ -44,6 +45,7 @@ class MulticastUse(msgspec.Struct, frozen=True, kw_only=True):
 class Inventory(msgspec.Struct, frozen=True, kw_only=True):
     clients: list[Usage]
     units: list[Usage]
+    memory: list[MemoryMap]  # for each of `units`
     multicast: MulticastUse | None
     largest_payload: int
     limits: Hardware
@@ -57,10 +59,10 @@ def take_inventory(table: Table) -> Inventory:
     clients = _most(
         (kinds[name], len(layout.counters[name]), sizes[name]) for name in table.clients
     )
-    units = _most(
-        (table.clients[u.clients[0]].unit or kinds[u.clients[0]], u.counters, u.memory)
-        for u in layout.units
-    )
+    alike = defaultdict(list)
+    for it in layout.units:
+        alike[table.clients[it.clients[0]].unit or kinds[it.clients[0]]].append(it)
+    units = _most((name, u.counters, u.memory) for name, group in alike.items() for u in group)
     torus = torus_of(table)
     multicast = _multicast(table, torus, limits.max_patterns) if torus else None
     payload = max((op.bytes for op in all_effects(table) if op.injects), default=0)
@@ -72,6 +74,7 @@ def take_inventory(table: Table) -> Inventory:
     return Inventory(
         clients=clients,
         units=units,
+        memory=[memory_map(name, group, layout, kinds) for name, group in alike.items()],
         multicast=multicast,
         largest_payload=payload,
         limits=limits,

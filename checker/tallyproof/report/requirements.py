@@ -1,8 +1,10 @@
 """What a proof asks of the hardware. A number means the same requirement in every review."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from functools import partial
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -10,9 +12,19 @@ from tallyproof.changes import flips
 from tallyproof.changes.trials import Edit, Trial
 from tallyproof.table import Table
 from tallyproof.table.alike import client_kinds, family
-from tallyproof.table.effects import all_effects
+from tallyproof.table.effects import Effects
 
 MOST_LANES = 12  # kinds of ordered lane that are flipped one by one
+BACKPRESSURE = {
+    "network": {
+        "reach": "A full FIFO may stall the whole network, which shall resume when it is popped.",
+        "traffic": "Other traffic may stop.",
+    },
+    "pair": {
+        "reach": "A full FIFO shall stall only its own messages and in-order traffic behind them.",
+        "traffic": "Other packets still arrive, at its owner too.",
+    },
+}
 
 
 class Requirement(msgspec.Struct, kw_only=True):
@@ -21,25 +33,36 @@ class Requirement(msgspec.Struct, kw_only=True):
     id: str
     title: str
     text: str
-    applies: bool = True  # whether this design uses the feature
+    test: str = ""  # stimulus and check, for a verification plan
+    if_broken: str = ""  # by reasoning; a counterexample in `flipped` was replayed
+    applies: bool = True  # whether this design relies on it
+    spared: str | None = None  # why it does not, although it uses the feature
+    kept: str | None = None  # why it does, although its flip is proved
     flipped: list[Trial] = []
 
 
-Flip = tuple[Requirement, str, Edit]  # a weakening of it, in words and as an edit
+class Flip(NamedTuple):
+    """A weakening of a requirement, in words and as an edit."""
+
+    requirement: Requirement
+    change: str
+    edit: Edit
+    whole: bool  # whether the edit leaves nothing of the requirement
 
 
 class Features:
     """Which of the machine's mechanisms a table uses."""
 
-    def __init__(self, table: Table) -> None:
-        self.counted_data = self.accumulates = self.fetches = self.done = self.polls = False
+    def __init__(self, table: Table, ops: Iterable[Effects]) -> None:
+        self.counted_data = self.accumulates = self.sends = self.done = self.polls = False
         self.fifos = self.loads = self.resets = False
         self.flags = self.flagged_data = self.fences = self.quiets = False
         self.largest_wait = 0
         self.lanes: dict[tuple[str, str], set[str]] = defaultdict(set)  # what travels in order
         kinds = client_kinds(table)
-        for op in all_effects(table):
+        for op in ops:
             self.polls |= op.polls and op.blocks != "fifo"
+            self.sends |= op.injects
             self.resets |= op.resets
             self.fifos |= op.posts
             self.flags |= op.watched is not None
@@ -53,7 +76,6 @@ class Features:
                 self.counted_data |= op.counts is not None
                 self.flagged_data |= op.flag is not None
             if op.reads is not None:
-                self.fetches |= op.injects
                 self.loads |= not op.injects and op.writes is None
             for to in op.to if op.ordered else ():
                 self.lanes[kinds[op.client], kinds[to]].add(
@@ -61,8 +83,8 @@ class Features:
                 )
         self.waits = self.largest_wait > 0
         self.starts = any(any(c.start.values()) for c in table.clients.values())
-        units = [(c.node, c.unit) for c in table.clients.values() if c.active and c.unit]
-        self.shares_units = len(set(units)) < len(units)
+        units = Counter((c.node, c.unit) for c in table.clients.values() if c.active and c.unit)
+        self.shared_units = {family(unit) for (_, unit), clients in units.items() if clients > 1}
 
 
 def _unordered(table: Table, lane: tuple[str, str]) -> Table:
@@ -80,155 +102,80 @@ def requirements(
     listed: list[Requirement] = []
     found: list[Flip] = []
 
-    def add(id_: str, title: str, text: str, applies: bool = True) -> None:
-        listed.append(Requirement(id=id_, title=title, text=text, applies=applies))
+    def add(id_: str, applies: object, **details: object) -> None:
+        listed.append(Requirement(id=id_, applies=bool(applies), **worded(id_, **details)))
 
-    def flip(change: str, edit: Edit, possible: bool = True) -> None:
+    def flip(change: str, edit: Edit, possible: bool = True, whole: bool = False) -> None:
         if listed[-1].applies and possible:
-            found.append((listed[-1], change, edit))
+            found.append(Flip(listed[-1], change, edit, whole))
 
-    add(
-        "R1",
-        "Delivery",
-        "Every packet shall reach each of its destinations exactly once and intact, after any"
-        " finite delay. Routing shall not deadlock.",
-    )
+    counting = " It shall raise its counter by exactly 1, also when packets arrive together."
+    add("R1", uses.sends, counting=counting * uses.waits)
     flip("one packet a round is not counted", flips.lossy, uses.waits)
-    add(
-        "R2",
-        "Data before count",
-        "Each packet shall raise its counter by exactly 1, and only after its data is visible to"
-        " every reader. No increment shall be lost when packets arrive together.",
-        uses.waits,
-    )
-    flip(
-        "a counter may rise before the data is visible", flips.count_before_data, uses.counted_data
-    )
-    add(
-        "R3",
-        "Program order",
-        "A client's operations shall take effect in order: no load before the wait ahead of it"
-        " has passed, and no packet before earlier loads and stores are complete.",
-    )
-    flip(
-        "a load may pass the wait ahead of it",
-        flips.early_reads,
-        (uses.waits or uses.flags) and uses.loads,
-    )
-    add(
-        "R4",
-        "In-order flag",
-        "A flagged packet or message shall not overtake an earlier flagged one from the same"
-        " client to the same client; a message has arrived once it can be popped. Only the pairs"
-        " below use the flag. All other traffic may arrive in any order.",
-        bool(uses.lanes),
-    )
+    add("R2", uses.counted_data and uses.waits)
+    flip("a counter may rise before the data is visible", flips.count_before_data, whole=True)
+    add("R3", True)
+    waits_to_load = (uses.waits or uses.flags) and uses.loads
+    flip("a load may pass the wait ahead of it", flips.early_reads, waits_to_load)
+    add("R4", uses.lanes)
     for number, (lane, cargo) in enumerate(sorted(uses.lanes.items()), 1):
-        add(f"R4.{number}", f"{lane[0]} → {lane[1]}", f"In order: {', '.join(sorted(cargo))}.")
-        flip("the flag is ignored", partial(_unordered, lane=lane), number <= MOST_LANES)
-    add(
-        "R5",
-        "Counter width",
-        f"Counters shall have {table.counter_bits} bits. They may wrap, if a poll compares the"
-        " counter with the poller's own tally modulo that width.",
-        uses.waits,
-    )
-    add(
-        "R6",
-        "Counter start and reset",
-        "Before any packet is sent, each counter shall hold the start value in the table, or else"
-        " zero." + (" A reset shall be atomic with arrivals." if uses.resets else ""),
-        uses.waits,
-    )
-    flip("every counter starts at zero", flips.without_start_values, uses.starts)
-    add(
-        "R7",
-        "Accumulation",
-        "An accumulating write shall be one atomic read, add and store, in any order of arrival.",
-        uses.accumulates,
-    )
-    add(
-        "R8",
-        "Transfer completion",
-        "A transfer may read its source at any time after it is issued. Its completion counter"
-        " shall rise only after that read.",
-        uses.fetches,
-    )
-    flip("completion may be signalled before the read", flips.done_before_fetch, uses.done)
-    depths = sorted({client.fifo for client in table.clients.values() if client.fifo})
-    add(
-        "R9",
-        "FIFO depth",
-        f"FIFOs shall hold {' or '.join(map(str, depths)) or 'their'} messages, as in the table,"
-        " give them up oldest first, and never drop one.",
-        uses.fifos,
-    )
-    if table.backpressure == "network":
-        reach = "A full FIFO may stall the whole network, which shall resume when it is popped."
-        other = "a full FIFO stalls only its own senders (a stronger promise)"
+        text = f"In order: {', '.join(sorted(cargo))}."
+        listed.append(Requirement(id=f"R4.{number}", title=" → ".join(lane), text=text))
+        flip("the flag is ignored", partial(_unordered, lane=lane), number <= MOST_LANES, True)
+    add("R5", uses.waits, bits=table.counter_bits)
+    add("R6", uses.waits, resetting=" A reset shall be atomic with arrivals." * uses.resets)
+    if uses.starts:
+        flip("every counter starts at zero", flips.without_start_values)
     else:
-        reach = "A full FIFO shall stall only its own messages and flagged traffic behind them."
-        other = "a full FIFO may stall the whole network"
-    add("R10", "Backpressure", reach, uses.fifos)
-    flip(other, flips.other_backpressure)
-    add(
-        "R11",
-        "FIFO polling",
-        "A client shall be able to pop its FIFO while it is held at a wait or send that the table"
-        " marks as draining.",
-        uses.fifos and uses.polls,
-    )
-    flip("FIFOs are popped only at explicit drains", flips.without_polling)
-    add(
-        "R12",
-        "Shared units",
-        "Where clients share a unit, one that is blocked shall not hold up another that is ready.",
-        uses.shares_units,
-    )
+        flip("counters start too high", flips.with_stray_counts)
+    add("R7", uses.accumulates, sums="")
+    add("R8", uses.done)
+    flip("completion may be signalled before the read", flips.done_before_fetch, whole=True)
+    depths = sorted({client.fifo for client in table.clients.values() if client.fifo})
+    add("R9", uses.fifos, depths=" or ".join(map(str, depths)) or "their")
+    add("R10", uses.fifos, **BACKPRESSURE[table.backpressure])
+    if table.backpressure == "network":
+        flip(
+            "a full FIFO stalls only its own senders (a stronger promise)", flips.other_backpressure
+        )
+    else:
+        flip("a full FIFO may stall the whole network", flips.other_backpressure, whole=True)
+    add("R11", uses.fifos and uses.polls)
+    flip("FIFOs are popped only at explicit drains", flips.without_polling, whole=True)
+    add("R12", uses.shared_units, units=_listed(uses.shared_units))
+    data = ", and only after the data of its own packet is visible to every reader"
+    test = " Stall the write of a packet's data: its flag does not change until that is visible."
     add(
         "R13",
-        "Stored flags",
-        "A store shall replace a flag's whole value at once, and only after the data of its own"
-        " packet is visible to every reader. Values shall not wrap.",
         uses.flags,
+        flagged_data=data * uses.flagged_data,
+        flagged_test=test * uses.flagged_data,
     )
     flip("a flag may change before the data is visible", flips.flag_before_data, uses.flagged_data)
-    add(
-        "R14",
-        "Fence",
-        "A fenced packet shall not arrive before any earlier packet or message from the same client"
-        " to the same client.",
-        uses.fences,
-    )
-    flip("fences are ignored", flips.unfenced)
-    add(
-        "R15",
-        "Quiet",
-        "A quiet shall not complete until all that its client has sent has arrived, and is visible"
-        " to every reader.",
-        uses.quiets,
-    )
-    flip("a quiet does not wait", flips.without_quiets)
-    limits = {(family(n), most) for c in table.clients.values() for n, most in c.limits.items()}
-    add(
-        "R16",
-        "Limited counters",
-        "These counters shall tell apart every number of pending counts up to their limit: "
-        f"{', '.join(f'{name} ({most:,})' for name, most in sorted(limits)) or 'none'}.",
-        bool(limits),
-    )
-    constants = sorted({family(name) for c in table.clients.values() for name in c.constants})
-    add(
-        "R17",
-        "Constants",
-        f"These buffers shall be loaded before the run: {', '.join(constants) or 'none'}.",
-        bool(constants),
-    )
-    add(
-        "R18",
-        "Disjoint slots",
-        "Plain writes of one step and version shall go to different addresses, as the proof does"
-        f" not order them, in: {', '.join(shared) or 'none'}.",
-        bool(shared),
-    )
+    add("R14", uses.fences)
+    flip("fences are ignored", flips.unfenced, whole=True)
+    add("R15", uses.quiets)
+    flip("a quiet does not wait", flips.without_quiets, whole=True)
+    limits = {
+        f"{family(n)} ({most:,})" for c in table.clients.values() for n, most in c.limits.items()
+    }
+    add("R16", limits, limits=_listed(limits))
+    constants = {family(name) for c in table.clients.values() for name in c.constants}
+    add("R17", constants, constants=_listed(constants))
+    add("R18", shared, shared=_listed(shared))
     return listed, found
+
+
+def worded(id_: str, **details: object) -> dict[str, Any]:
+    """A requirement's title and sentences, with a design's details in them."""
+    return {key: text.format(**details) for key, text in _wording()[id_].items()}
+
+
+@cache
+def _wording() -> dict[str, dict[str, str]]:
+    source = Path(__file__).with_suffix(".toml").read_bytes()
+    return msgspec.toml.decode(source, type=dict[str, dict[str, str]])
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(sorted(names)) or "none"

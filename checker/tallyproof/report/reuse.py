@@ -8,15 +8,13 @@ import msgspec
 import numpy as np
 
 from tallyproof.base.arrays import Array, group_starts, sort_order
-from tallyproof.base.deadline import Deadline
 from tallyproof.prover.awaits import awaited_stores
 from tallyproof.prover.runs import TESTING
 from tallyproof.prover.schedule import Schedule
 from tallyproof.report.guards import Guards, Hop
-from tallyproof.table import Table
 from tallyproof.table.alike import client_kinds, family
 from tallyproof.table.effects import Label, overlap
-from tallyproof.table.flat import MESSAGE, ZEROS, Flat
+from tallyproof.table.flat import MESSAGE, ZEROS
 from tallyproof.table.origins import origin_of
 
 MOST_CASES = 240  # each costs a run of the whole machine
@@ -36,6 +34,7 @@ class Reuse(msgspec.Struct, kw_only=True):
     """One buffer's last read and next write, standing for `instances` like cases."""
 
     owner: str
+    kind: str  # of client that the owner is
     buffer: str
     name: str  # of the buffers that it stands for, folded if they differ
     instances: int
@@ -52,9 +51,9 @@ class Reuses(msgspec.Struct, frozen=True):
     left_out: int  # cases past the limit
 
 
-def explain_reuse(table: Table) -> Reuses:
+def explain_reuse(schedule: Schedule) -> Reuses:
     """For a proved table. Cases with the same kinds of client and counter are given once."""
-    explainer = _Explainer(Flat(table))
+    explainer = _Explainer(schedule)
     cases = explainer.cases(fold=False)
     if len(cases) > MOST_CASES:
         cases = explainer.cases(fold=True)
@@ -76,9 +75,9 @@ def explain_reuse(table: Table) -> Reuses:
 
 
 class _Explainer:
-    def __init__(self, flat: Flat) -> None:
-        self.flat, self.kinds = flat, client_kinds(flat.table)
-        self.schedule = Schedule(flat, Deadline(None))
+    def __init__(self, schedule: Schedule) -> None:
+        self.schedule, self.flat = schedule, (flat := schedule.flat)
+        self.kinds = client_kinds(flat.table)
         self.edges = awaited_stores(self.schedule) if flat.ops.awaits.any() else TESTING
         reads = np.flatnonzero(flat.ops.read >= 0)
         self.reads = self._by_buffer(reads, flat.ops.read[reads])
@@ -131,6 +130,7 @@ class _Explainer:
         owner, name = flat.buffer_name(buffer)
         reuse = Reuse(
             owner=owner,
+            kind=self.kinds[owner],
             buffer=name,
             name=name if all(flat.buffer_name(b)[1] == name for b, _ in case) else family(name),
             instances=len(case),

@@ -1,34 +1,45 @@
-"""All the facts of a design review, and the order in which they are found."""
+"""The order in which the facts of a design review are found."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from tallyproof.base.deadline import Deadline
 from tallyproof.base.jobs import run_jobs
 from tallyproof.changes import flips
+from tallyproof.changes.diff import diff
 from tallyproof.changes.shrink import Shrunk, shrink
-from tallyproof.changes.sizes import Size
 from tallyproof.changes.trials import Choice, Planned, Trials
 from tallyproof.check import SEARCHABLE_OPS, check
+from tallyproof.check.options import Progress
 from tallyproof.load import load
-from tallyproof.prover.contributions.arrivals import UnorderedSum, unordered_sums
-from tallyproof.report.dataflow import Flow, dataflow
-from tallyproof.report.inventory import Inventory, take_inventory
-from tallyproof.report.requirements import Features, Requirement, requirements
+from tallyproof.prover.contributions.arrivals import unordered_sums
+from tallyproof.prover.counters import TooLarge
+from tallyproof.prover.schedule import Schedule
+from tallyproof.report.against import compare
+from tallyproof.report.counters import Signal, list_signals
+from tallyproof.report.dataflow import dataflow
+from tallyproof.report.facts import Design, Review, Sizing
+from tallyproof.report.inventory import take_inventory
+from tallyproof.report.lifetimes import StepFlow, step_flows
+from tallyproof.report.order import ticks
+from tallyproof.report.published import Subject, beside_published
+from tallyproof.report.requirements import Features, requirements
 from tallyproof.report.reuse import Reuses, explain_reuse
+from tallyproof.report.sequence import Sequences, message_sequences
 from tallyproof.report.sizes import least_depth, least_width, state_size
-from tallyproof.report.timings import Links, Timings, find_timings
+from tallyproof.report.spare import spare
+from tallyproof.report.timings import Timings, find_timings
 from tallyproof.report.versions import tool_versions
-from tallyproof.result import Evidence, Kind, Link, Verdict
-from tallyproof.routing.scheme import Routing
+from tallyproof.result import Result
 from tallyproof.table import Table
 from tallyproof.table.codec import digest
-from tallyproof.table.schema import Margin
+from tallyproof.table.flat import Flat
 from tallyproof.table.torus import torus_of
-from tallyproof.timing.estimate import Estimate
 from tallyproof.timing.machine_file import machine_for
 
 PARALLEL_FROM = 20_000  # operations; for fewer, workers cost more than they save
@@ -44,61 +55,41 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     machine: str | None = None
     full_size: bool = False
     savings: bool = False
+    published: bool = False  # estimate the machine's figures of other designs too
+    against: Path | None = None  # an older design
+    old_settings: Sequence[str] = ()
     timeout: float | None = None  # of each check
     command: str = ""  # that repeats the review
 
 
-class Design(msgspec.Struct, frozen=True, kw_only=True):
-    file: str
-    description: str
-    torus: tuple[int, ...]
-    clients: int
-    period: int
-    operations: int  # a round
-    parameters: dict[str, Any]
-
-
-class Sizing(msgspec.Struct, frozen=True, kw_only=True):
-    counter_bits: Size | None
-    fifo_depth: Size | None
-    inventory: Inventory
-    headroom: tuple[Margin, ...]
-    links: Links | None
-    savings: Shrunk | None
-
-
-class Review(msgspec.Struct, frozen=True, kw_only=True):
-    """What `report --json` prints, and the page shows."""
-
-    format: Literal[1] = 1
-    verdict: Verdict
-    kind: Kind | None
-    message: str
-    evidence: tuple[Evidence, ...]
-    digest: str
-    warnings: tuple[str, ...]
-    notes: tuple[str, ...]
-    command: str
-    tools: dict[str, str]
-    design: Design
-    counterexample: tuple[Link, ...]
-    requirements: list[Requirement]
-    routing: Routing | None
-    assumptions: list[Choice]
-    reuse: Reuses | None
-    dataflow: list[Flow]
-    sizing: Sizing
-    timing: Estimate | None
-    unordered_sums: list[UnorderedSum] | None = None
-
-
 def build_review(
-    request: Request, progress: Callable[[str], None] = lambda stage: None
+    request: Request, progress: Progress = lambda stage: None
 ) -> tuple[Review, Timings]:
     """The review, and the timing's detail for the page's charts."""
     progress("building the table")
     table = load(request.path, request.settings)
-    machine = machine_for(table, request.machine) if request.machine else None
+    if request.machine:
+        machine_for(table, request.machine)  # a bad name or file is an error, not a note
+    if request.against is None:
+        return _review(request, table, progress)[:2]
+    older = Request(
+        path=request.against,
+        settings=request.old_settings,
+        machine=request.machine,
+        full_size=request.full_size,
+        timeout=request.timeout,
+    )
+    old_table = load(older.path, older.settings)
+    old, _, old_result = _review(older, old_table, lambda it: progress(f"old: {it}"), brief=True)
+    review, timings, result = _review(request, table, progress)
+    difference = diff(old_table, table, progress=progress, known=(old_result, result))
+    return replace(review, against=compare(old, review, difference)), timings
+
+
+def _review(
+    request: Request, table: Table, progress: Progress, brief: bool = False
+) -> tuple[Review, Timings, Result]:
+    """A `brief` one has only what a comparison takes."""
     design = _design(request, table)
     run = partial(run_jobs, parallel=design.operations >= PARALLEL_FROM, progress=progress)
     patience = request.timeout
@@ -107,40 +98,53 @@ def build_review(
     trials = Trials(table, request.path, request.settings, patience)
     shrink = design.operations >= SHRINK_FROM and not request.full_size
     small = trials.on_smaller_torus() if shrink else None
-    result, timings, (inventory, flows, uses), trial = run(
+    result, timings, (inventory, flows), trial = run(
         {
             "proving": lambda: check(table, timeout=request.timeout).without_trace(),
-            "simulating": lambda: find_timings(table, machine),
-            "laying out": lambda: (take_inventory(table), dataflow(table), Features(table)),
+            "simulating": lambda: find_timings(table, request.machine),
+            "laying out": lambda: (take_inventory(table), [] if brief else dataflow(table)),
             "trying a smaller torus": lambda: small and small.edited("nothing", lambda same: same),
         }
     ).values()
+    proved, flat = result.verdict == "proved", Flat(table)
+    uses = Features(table, flat.distinct_effects)
     smaller = (
         small if small and (trial.verdict, trial.kind) == (result.verdict, result.kind) else trials
     )
     listed, weakenings = requirements(table, uses, result.disjoint_slots)
     planned: list[Planned] = [
         (requirement.flipped, change, partial(trials.weakened, change, edit, smaller))
-        for requirement, change, edit in weakenings
-        if result.verdict == "proved" or edit is flips.other_backpressure
+        for requirement, change, edit, _ in weakenings
+        if proved or edit is flips.other_backpressure
     ]
     choices = []
-    for number, a in enumerate(table.assumptions, 1):
+    for number, a in enumerate(() if brief else table.assumptions, 1):
         choices.append(Choice(id=f"A{number}", name=a.name, value=a.value, reason=a.reason))
         planned += smaller.alternatives(choices[-1], a)
     jobs: dict[str, Callable[[], Any]] = {
         "finding the least width": lambda: least_width(trials, result, uses),
         "finding the least depth": lambda: least_depth(trials, result, uses),
-        "explaining buffers": lambda: explain_reuse(table) if result.verdict == "proved" else None,
-        "ordering sums": lambda: unordered_sums(table) if result.verdict == "proved" else None,
+        "ordering sums": lambda: unordered_sums(table) if proved else None,
+        "explaining the protocol": lambda: _explain(flat, proved, brief),
     }
     jobs |= {f"flip {n}: {change}": job for n, (_, change, job) in enumerate(planned, 1)}
-    width, depth, reuse, sums, *outcomes = run(jobs).values()
+    width, depth, sums, explained, *outcomes = run(jobs).values()
     for (flipped, _, _), outcome in zip(planned, outcomes, strict=True):
         flipped.append(outcome)
     by_id = {requirement.id: requirement for requirement in listed}
     state_size(by_id["R5"], width, "a width of")
     state_size(by_id["R9"], depth, "a depth of")
+    without, signals = None, explained.signals
+    if proved:
+        progress("leaving out the requirements that are not needed")
+        if spared := spare(trials, listed, weakenings, width, depth, sums):
+            without = spared.proof  # more may be pending on hardware that promises less
+            signals = _explain(Flat(spared.table), proved, brief=True).signals
+    published = []
+    if timings.estimate and not brief:
+        progress("estimating the published figures")
+        subject = Subject(request.path, request.settings, table.parameters, timings.estimate)
+        published = beside_published(timings.machine, subject, request.published)
     review = Review(
         verdict=result.verdict,
         kind=result.kind,
@@ -156,7 +160,7 @@ def build_review(
         requirements=listed,
         routing=timings.routing,
         assumptions=choices,
-        reuse=reuse,
+        reuse=explained.reuse,
         dataflow=flows,
         sizing=Sizing(
             counter_bits=width,
@@ -164,15 +168,39 @@ def build_review(
             inventory=inventory,
             headroom=table.margins,
             links=timings.links,
-            savings=_savings(request, table, progress) if result.verdict == "proved" else None,
+            savings=_savings(request, table, progress) if proved else None,
         ),
         timing=timings.estimate,
         unordered_sums=sums,
+        proof_without=without,
+        sequences=explained.sequences,
+        signals=signals,
+        step_flows=explained.flows,
+        published=published,
     )
-    return review, timings
+    return review, timings, result
 
 
-def _savings(request: Request, table: Table, progress: Callable[[str], None]) -> Shrunk | None:
+class _Explained(msgspec.Struct, frozen=True):
+    signals: list[Signal] = []
+    sequences: Sequences | None = None
+    flows: list[StepFlow] = []
+    reuse: Reuses | None = None
+
+
+def _explain(flat: Flat, proved: bool, brief: bool) -> _Explained:
+    try:
+        schedule = Schedule(flat, Deadline(None))
+    except TooLarge:  # for the prover's arithmetic, and so for its runs
+        return _Explained()
+    signals = list_signals(schedule, proved)
+    if brief:
+        return _Explained(signals)
+    order, reuse = ticks(schedule), explain_reuse(schedule) if proved else None
+    return _Explained(signals, message_sequences(flat, order), step_flows(flat, order), reuse)
+
+
+def _savings(request: Request, table: Table, progress: Progress) -> Shrunk | None:
     """Only on request, as the search takes several times as long as the rest of the review."""
     if not request.savings:
         return None

@@ -41,18 +41,20 @@ class Links(msgspec.Struct, frozen=True, kw_only=True):
 class Timings(msgspec.Struct, kw_only=True):
     estimate: Estimate | None = None
     obstacle: str | None = None  # why there is no estimate, or why it is for another machine
+    machine: str = GENERIC  # its name, or its file
     links: Links | None = None
     routing: Routing | None = None  # of a torus
     node: str = ""  # the one that is longest on the critical path
-    lanes: dict[str, list[tuple[float, float, Activity]]] = {}  # its units' work, in µs
+    lanes: dict[str, list[tuple[float, float, Activity, str]]] = {}  # its units' work, in µs
 
 
-def find_timings(table: Table, machine: MachineFile | None) -> Timings:
-    timings = Timings()
+def find_timings(table: Table, choice: str | None) -> Timings:
+    timings = Timings(machine=choice or (table.hardware and table.hardware.name) or GENERIC)
     try:
-        machine = machine or machine_for(table)
+        machine = machine_for(table, timings.machine)
     except InputError as error:
-        machine, timings.obstacle = machine_for(table, GENERIC), f"timed as generic: {error}"
+        machine = machine_for(table, GENERIC)
+        timings.machine, timings.obstacle = GENERIC, f"timed as generic: {error}"
     workload = Workload(table, machine)
     try:
         run = Simulation(workload, machine)
@@ -76,8 +78,8 @@ def _add_lanes(timings: Timings, run: Simulation) -> None:
             begin = piece.begin
             if activity(op) == "compute":
                 begin = min(begin + run.machine.startup_ns(subject(op)), piece.end)
-                lane.append((piece.begin / 1000, begin / 1000, "startup"))
-            lane.append((begin / 1000, piece.end / 1000, activity(op)))
+                lane.append((piece.begin / 1000, begin / 1000, "startup", subject(op)))
+            lane.append((begin / 1000, piece.end / 1000, activity(op), subject(op)))
 
 
 def _links(workload: Workload, machine: MachineFile, estimate: Estimate | None) -> Links | None:

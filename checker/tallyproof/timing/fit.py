@@ -51,17 +51,21 @@ class Bench:
             return msgspec.to_builtins(summarise(Simulation(self._workloads[key], machine)))
 
         def quantity(figure: Figure, settings: tuple[str, ...]) -> float:
-            value = estimate(figure.model, settings)
-            try:
-                for part in figure.quantity.split("."):
-                    value = value[int(part) if isinstance(value, list) else part]
-                return float(value)
-            except (LookupError, TypeError, ValueError):
-                raise InputError(f"{figure.model}: its estimate has no {figure.quantity}") from None
+            return quantity_of(figure, estimate(figure.model, settings))
 
         return [
             quantity(f, f.set) / (1 if f.over is None else quantity(f, f.over)) for f in figures
         ]
+
+
+def quantity_of(figure: Figure, estimate: Any) -> float:
+    """The figure's own number, from an estimate's JSON."""
+    try:
+        for part in figure.quantity.split("."):
+            estimate = estimate[int(part) if isinstance(estimate, list) else part]
+        return float(estimate)
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"{figure.model}: its estimate has no {figure.quantity}") from None
 
 
 def with_values(machine: MachineFile, values: dict[str, float]) -> MachineFile:

@@ -1,0 +1,280 @@
+"""Message sequence charts: what the clients of one node send, wait for and compute in a step."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from tallyproof.base.arrays import Array
+from tallyproof.prover.schedule import NEVER
+from tallyproof.report.order import kinds_of_step
+from tallyproof.table.alike import client_kinds, family
+from tallyproof.table.effects import Effects, Place
+from tallyproof.table.flat import Flat
+from tallyproof.table.ops import Compute, op_name
+from tallyproof.table.words import describe_op, subject
+from tallyproof.timing.export import node_name
+
+MOST_CLIENTS = 10  # in one chart
+MOST_ROWS = 150  # of one chart
+MOST_OPERATIONS = 600_000  # looked at; further nodes get no chart
+MOST_DIFFERENT_ROWS = 12_000  # likewise
+MOST_NAMES = 2  # more partners are counted by kind
+FEWEST_TURNS = 4  # of a loop that is folded
+LONGEST_LOOP = 12  # rows
+NAMES = ("reads", "writes", "counts", "done", "tally", "flag")
+
+Action = Literal["send", "fetch", "wait", "work"]
+
+
+class Row(msgspec.Struct, frozen=True, gc=False):
+    """An arrow from the column `tail` to the columns `heads`, or with no heads a box. Column 0
+    stands for senders elsewhere, and the one after the clients' for receivers elsewhere."""
+
+    action: Action
+    tail: int
+    heads: tuple[int, ...]
+    label: str
+    count: int  # packets sent, or counts waited for
+    who: str
+    text: str
+    turns: int = 1  # of the loop that it is in; `count` is of them all
+    reached: bool = True  # false if the execution that is drawn stops before it
+
+
+class Chart(msgspec.Struct):
+    steps: list[int]  # of the round
+    rows: list[int]  # in `Sequences.rows`
+    left_out: int  # rows past the limit
+
+
+class NodeCharts(msgspec.Struct):
+    name: str
+    clients: list[str]  # from column 1 on
+    charts: list[Chart]
+
+
+class Sequences(msgspec.Struct, frozen=True):
+    nodes: list[NodeCharts]
+    rows: list[Row]  # each once, for all the charts that have it
+    nodes_left_out: int
+    steps_left_out: int
+
+
+class _Run(NamedTuple):
+    """Like operations of one client, which share a row."""
+
+    ops: list[int]
+    tick: int
+    turns: int = 1
+
+
+_When = tuple[int, int, int]  # a row's tick, column and first operation
+_Timed = tuple[_When, Row]
+
+
+def message_sequences(flat: Flat, ticks: Array) -> Sequences:
+    """A chart for each node and each kind of step, with its rows in the order of `ticks`."""
+    alike = kinds_of_step(flat)
+    drawer, nodes = _Drawer(flat, ticks), list[NodeCharts]()
+    numbers: dict[Row, int] = {}
+    for node, (name, clients) in enumerate(drawer.nodes):
+        if drawer.looked_at > MOST_OPERATIONS or len(numbers) > MOST_DIFFERENT_ROWS:
+            break
+        charts: dict[Hashable, Chart] = {}
+        for steps in alike:
+            rows = drawer.rows(node, steps[0])
+            shown = [numbers.setdefault(row, len(numbers)) for row in rows[:MOST_ROWS]]
+            chart = charts.setdefault(tuple(rows), Chart([], shown, len(rows) - len(shown)))
+            chart.steps = sorted(chart.steps + steps)
+        nodes.append(NodeCharts(name, [drawer.short[c] for c in clients], list(charts.values())))
+    steps_left_out = flat.period - sum(map(len, alike))
+    return Sequences(nodes, list(numbers), len(drawer.nodes) - len(nodes), steps_left_out)
+
+
+def _nodes(flat: Flat) -> Iterator[tuple[str, list[str]]]:
+    """The clients of each node. One with too many for a chart is drawn in parts."""
+    members = defaultdict(list)
+    for name, client in flat.table.clients.items():
+        members[node_name(client)].append(name)
+    for node, clients in members.items():
+        for first in range(0, len(clients), MOST_CLIENTS):
+            part = clients[first : first + MOST_CLIENTS]
+            yield node if part == clients else f"{node}, from {part[0]} on", part
+
+
+class _Drawer:
+    def __init__(self, flat: Flat, ticks: Array) -> None:
+        self.flat, self.ticks, self.kinds = flat, ticks, client_kinds(flat.table)
+        self.nodes, self.looked_at = list(_nodes(flat)), 0
+        self.home: dict[str, int] = {}  # by client, as are the next two
+        self.column: dict[str, int] = {}
+        self.short: dict[str, str] = {}
+        for node, (_, clients) in enumerate(self.nodes):
+            roles = [flat.table.clients[name].role or name for name in clients]
+            self.short.update(
+                zip(clients, roles if len({*roles}) == len(roles) else clients, strict=True)
+            )
+            for column, name in enumerate(clients, 1):
+                self.home[name], self.column[name] = node, column
+        self._number = {name: number for number, name in enumerate(flat.names)}
+        self._shapes: dict[int, Hashable] = {}
+        ops, copies = flat.ops, flat.copies
+        self._own = ops.client.astype(np.int64) * flat.period + ops.step
+        home = np.array([self.home[name] for name in flat.names])
+        stores = np.flatnonzero(~ops.injects & ~ops.awaits & ((ops.stored >= 0) | (ops.flag >= 0)))
+        op, to = np.concatenate([copies.op, stores]), np.concatenate([copies.to, ops.at[stores]])
+        far = home[to] != home[ops.client[op]]
+        keys = home[to[far]] * flat.period + ops.step[op[far]]
+        order = np.argsort(keys, kind="stable")
+        self._incoming, self._arrivals = keys[order], np.stack([op[far], to[far]], axis=1)[order]
+
+    def rows(self, node: int, phase: int) -> list[Row]:
+        timed: list[_Timed] = []
+        waits: dict[Place | None, list[tuple[int, _When]]] = defaultdict(list)
+        for client in self.nodes[node][1]:
+            key = self._number[client] * self.flat.period + phase
+            ops = range(*self._own.searchsorted([key, key + 1]))
+            self.looked_at += len(ops)
+            for (action, _), group in groupby(self._runs(ops), self._kind_of_row):
+                runs = list(group)
+                for part in [runs] if action == "work" else [[run] for run in runs]:
+                    when = part[0].tick, self.column[client], part[0].ops[0]
+                    timed.append((when, self._own_row(action, part, node)))
+                    for op in part[0].ops if action == "wait" else ():
+                        waits[self.flat.effects(op).waits_on].append((int(self.ticks[op]), when))
+        timed[:0] = self._incoming_rows(node, phase, waits)
+        return [row for _, row in sorted(timed, key=lambda it: it[0])]
+
+    def _shape(self, number: int) -> Hashable:
+        """What like operations share."""
+        op = self.flat.effects(number)
+        if (shape := self._shapes.get(id(op))) is None:
+            names = (name and family(name) for name in (getattr(op, key) for key in NAMES))
+            hook = op.op.hook if isinstance(op.op, Compute) else None
+            manner = op.sort, op.ordered, op.fence, op.value, op.test, self._action(op)
+            shape = self._shapes[id(op)] = type(op.op), hook, *names, *manner
+        return shape
+
+    def _action(self, op: Effects) -> Action:
+        if op.waits_on:
+            return "wait"
+        far = self.home[op.at] != self.home[op.client]
+        if op.injects:
+            return "fetch" if far else "send"
+        if op.flagged and op.at != op.client:
+            return "send"
+        return "work" if not far else "fetch" if op.writes is None else "send"
+
+    def _kind_of_row(self, run: _Run) -> tuple[Action, int]:
+        return self._action(self.flat.effects(run.ops[0])), run.turns
+
+    def _runs(self, ops: range) -> Iterator[_Run]:
+        """A loop's body stands once, at the time of its first turn."""
+        grouped = [(shape, list(group)) for shape, group in groupby(ops, self._shape)]
+        shapes, at = [shape for shape, _ in grouped], 0
+        while at < len(shapes):
+            length, turns = _loop_at(shapes, at)
+            for first in range(at, at + length):
+                body = grouped[first : at + length * turns : length]
+                tick = int(self.ticks[body[0][1][-1]])
+                yield _Run([op for _, group in body for op in group], tick, turns)
+            at += length * turns
+
+    def _own_row(self, action: Action, runs: list[_Run], node: int) -> Row:
+        groups = [[self.flat.effects(op) for op in run.ops] for run in runs]
+        merged = [self._merged(ops, node) for ops in groups]
+        client, beyond = groups[0][0].client, len(self.nodes[node][1]) + 1
+        tail, targets = self.column[client], set[str]()
+        if action == "fetch":
+            tail, targets = 0, {to for op in groups[0] for to in op.to or [client]}
+        elif action == "send":
+            targets = {to for op in groups[0] for to in op.to or [op.at]}
+        heads = {self.column[to] if self.home[to] == node else beyond for to in targets}
+        stages = [subject(op) for op in merged if isinstance(op.op, Compute)]
+        label = subject(merged[0]) or merged[0].reads or op_name(merged[0].op)
+        if action == "work":
+            verbs = (op_name(op.op) for op in merged)
+            label = ", ".join(dict.fromkeys([*filter(None, stages)] or verbs))
+        return Row(
+            action,
+            tail,
+            tuple(sorted(heads)),
+            label,
+            0 if merged[0].watched else merged[0].amount,
+            self.short[client],
+            "; ".join(dict.fromkeys(map(_words, merged))),
+            runs[0].turns,
+            runs[0].tick < NEVER,
+        )
+
+    def _incoming_rows(
+        self, node: int, phase: int, waits: dict[Place | None, list[tuple[int, _When]]]
+    ) -> Iterator[_Timed]:
+        """What comes from elsewhere stands just above the wait for it, if the step has one."""
+        key = node * self.flat.period + phase
+        arrivals = self._arrivals[slice(*self._incoming.searchsorted([key, key + 1]))]
+        groups: dict[tuple[str, Hashable, _When], list[int]] = defaultdict(list)
+        sent = self.ticks[arrivals[:, 0]].tolist()
+        for (number, receiver), tick in zip(arrivals.tolist(), sent, strict=True):
+            op, to = self.flat.effects(number), self.flat.names[receiver]
+            due = (row for at, row in waits.get((to, op.counts or op.flag or ""), ()) if at > tick)
+            groups[to, self._shape(number), next(due, (tick, 0, 0))].append(number)
+        for (to, _, when), numbers in groups.items():
+            ops = [self.flat.effects(number) for number in numbers]
+            merged, senders = self._merged(ops, node, to), {op.client for op in ops}
+            text = _words(merged)
+            text = re.sub(r"s\b", "", text, count=1) if len(senders) > 1 else text  # "send"
+            label, who = subject(merged) or op_name(merged.op), self._partners(senders, node)
+            row = Row("send", 0, (self.column[to],), label, merged.amount, who, text)
+            yield when, replace(row, reached=when[0] < NEVER)
+
+    def _merged(self, ops: list[Effects], node: int, to: str | None = None) -> Effects:
+        """One operation that stands for them all, with its partners in words."""
+        first, changes = ops[0], dict[str, object]()
+        for key in (*NAMES, "range", "read_range") if ops[1:] else ():
+            if (value := getattr(first, key)) and any(getattr(op, key) != value for op in ops):
+                changes[key] = family(value) if key in NAMES else None
+        changes["amount"] = sum(op.amount for op in ops)
+        if to is not None:
+            changes["to"] = (self.short[to],)
+        elif first.to[1:] and all(op.to == first.to for op in ops):
+            changes["to"] = ("each of " + self._partners(first.to, node),)
+        elif first.to:
+            targets = {name for op in ops for name in op.to}
+            total = sum(op.amount * len(op.to) for op in ops)
+            own = sum(op.amount for op in ops for name in op.to if self.home[name] == node)
+            staying = f" ({own:,} within the node)" * (0 < own < total)
+            changes |= {"to": (self._partners(targets, node) + staying,), "amount": total}
+        if any(op.at != op.client for op in ops):
+            changes |= {"client": "", "at": self._partners({op.at for op in ops}, node)}
+        return replace(first, **changes)
+
+    def _partners(self, clients: Iterable[str], node: int) -> str:
+        names = sorted(clients)
+        if len(names) <= MOST_NAMES:
+            return " and ".join(self.short[c] if self.home[c] == node else c for c in names)
+        kinds = Counter(self.kinds[name] for name in names)
+        return ", ".join(f"{count:,} × " * (count > 1) + kind for kind, count in kinds.items())
+
+
+def _words(op: Effects) -> str:
+    same = f" {op.writes}, counted on {op.writes}"
+    text = describe_op(op)
+    return text.replace(same, f" {op.writes} and its counter") if op.counts == op.writes else text
+
+
+def _loop_at(shapes: list[Hashable], at: int) -> tuple[int, int]:
+    """The length of the shortest body that loops from here, and its turns."""
+    for length in range(2, LONGEST_LOOP + 1):
+        body, turns = shapes[at : at + length], 1
+        while shapes[at + turns * length : at + (turns + 1) * length] == body:
+            turns += 1
+        if turns >= FEWEST_TURNS:
+            return length, turns
+    return 1, 1
