@@ -25,7 +25,8 @@ schedule: $(COMMON) runtime/simulator.c runtime/one_process.c
 schedule-threads: $(COMMON) runtime/threads.c runtime/one_process.c
 	$(CC) -DTP_THREADS -pthread $(LINK)
 
-schedule-mpi: $(COMMON) runtime/mpi.c runtime/mpi_channels.c
+schedule-mpi: $(COMMON) $(addprefix runtime/,mpi.c mpi_routes.c mpi_window.c mpi_channels.c \
+                                            mpi_places.c mpi_direct.c)
 	$(MPICC) $(LINK)
 
 build/schedule.o: schedule.c runtime/tp_schedule.h runtime/tp_kernel.h runtime/tp_kinds.h build/flags

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support.models import anton
-from support.programs import ASAN, STRICT, TSAN, build, needs_mpi, run
+from support.programs import ASAN, STRICT, TSAN, build, modes, needs_mpi, run
 from tallyproof.base.process import run_tool
 
 STEPS = 16
@@ -25,10 +25,10 @@ def serial(table, folder):
     return (folder / "serial.txt").read_text().splitlines()
 
 
-def parallel(program, seed=1, migrates=True, **launch):
+def parallel(program, seed=1, migrates=True, mode=(), **launch):
     path = program.with_name("atoms.txt")
     path.unlink(missing_ok=True)
-    done = run(program, "--steps", STEPS, "--seed", seed, "--", path, **launch)
+    done = run(program, "--steps", STEPS, "--seed", seed, *mode, "--", path, **launch)
     assert done.returncode == 0, done.stderr
     assert (int(re.search(r"(\d+) atoms migrated", done.stdout)[1]) > 10) == migrates
     return path.read_text().splitlines()
@@ -64,7 +64,19 @@ def test_threads_give_the_serial_result_without_a_data_race(table, reference, tm
 @needs_mpi
 @pytest.mark.slow
 def test_four_mpi_ranks_give_the_serial_result(table, reference, tmp_path):
-    assert parallel(build(table, tmp_path, "mpi", ("-O1",)), ranks=4) == reference
+    program = build(table, tmp_path, "mpi", ("-O1",), proved=True)
+    for mode in modes("mpi"):
+        assert parallel(program, mode=mode, ranks=4) == reference
+
+
+@needs_mpi
+@pytest.mark.slow
+def test_the_small_model_is_exact_in_direct_mode_on_an_mpi_that_keeps_no_order(tmp_path):
+    table, atoms = anton("small"), tmp_path / "atoms.txt"
+    program = build(table, tmp_path, "mpi", proved=True, unruly=True)
+    done = run(program, "--steps", STEPS, "--", atoms, ranks=4)
+    assert "; direct, but over channels: messages for a FIFO, and what" in done.stderr
+    assert atoms.read_text().splitlines() == serial(table, tmp_path)
 
 
 @pytest.mark.slow

@@ -143,6 +143,16 @@ WRITE = op("write", buffer="x")
             '(m.py:3): expects step 0, version 0 in bytes [0, 5) of x at "a", '
             "but a write of step 0, version 7 has landed",
         ),
+        (
+            [WRITE, read("x", lag=3)],
+            "",
+            'expects the initial contents in x at "a", but a write of step 0 has landed',
+        ),
+        (
+            [op("clear", buffer="x", lag=1), read("x", lag=3), WRITE],
+            "",
+            "but the clear of the initial contents has landed",
+        ),
     ],
 )
 def test_a_run_that_stops_names_the_cause(ops, start, said, tmp_path):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.command import tallyproof
-from support.programs import EVERY_TRANSPORT, build, kernel_of, outcome, run, table_of
+from support.programs import EVERY_TRANSPORT, build, kernel_of, modes, outcome, run, table_of
 from support.tables import document, op, read, send, wait
 from tallyproof.errors import InputError
 from tallyproof.generator.hardware.audit import audit
@@ -63,11 +63,12 @@ def contended_sums():
 
 @pytest.mark.parametrize("transport", EVERY_TRANSPORT)
 def test_each_type_adds_as_itself(transport, tmp_path):
-    program = build(contended_sums(), tmp_path, transport)
-    done = run(program, "--steps", 20, ranks=2 if transport == "mpi" else None)
+    program = build(contended_sums(), tmp_path, transport, proved=True)
     terms = SOURCES * PACKETS + 1
     sums = "".join(f"{terms * term:.2f} {terms:.2f}\n" for _, term in TERMS.values())
-    assert (outcome(done), done.stdout) == ("ok", sums * 20)
+    for mode in modes(transport):
+        done = run(program, "--steps", 20, *mode, ranks=2 if transport == "mpi" else None)
+        assert (outcome(done), done.stdout) == ("ok", sums * 20)
 
 
 def adding(types, **keys):

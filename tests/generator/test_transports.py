@@ -1,6 +1,7 @@
 """Every transport moves the same data, and writes traces that are executions of the machine."""
 
 import functools
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from support.programs import (
     TSAN,
     build,
     check_against_interpreter,
+    modes,
     needs_mpi,
     outcome,
     read_events,
@@ -108,7 +110,8 @@ def serial(steps, halo_bytes=8):
 def run_ring(tmp_path_factory):
     @functools.cache
     def program(transport, flags, halo_bytes):
-        return build(ring(halo_bytes), tmp_path_factory.mktemp(transport), transport, flags)
+        folder = tmp_path_factory.mktemp(transport)
+        return build(ring(halo_bytes), folder, transport, flags, proved=True)
 
     def run_it(transport, *arguments, flags=(), halo_bytes=8, ranks=4):
         ranks = ranks if transport == "mpi" else None
@@ -124,8 +127,9 @@ def test_the_ring_is_proved():
 @pytest.mark.parametrize("transport", EVERY_TRANSPORT)
 def test_result_is_the_serial_one_and_the_trace_is_valid(transport, run_ring, tmp_path):
     trace = tmp_path / "a trace é.jsonl"
-    for seed in range({"simulator": 10, "threads": 3, "mpi": 1}[transport]):
-        done = run_ring(transport, "--steps", 7, "--seed", seed, "--trace", trace)
+    seeds = range({"simulator": 10, "threads": 3, "mpi": 1}[transport])
+    for seed, mode in product(seeds, modes(transport)):
+        done = run_ring(transport, "--steps", 7, "--seed", seed, "--trace", trace, *mode)
         assert check_against_interpreter(ring(), done, trace) == "ok"
         assert done.stdout == serial(7)
 
@@ -134,16 +138,18 @@ def test_result_is_the_serial_one_and_the_trace_is_valid(transport, run_ring, tm
 @pytest.mark.slow
 @pytest.mark.parametrize("ranks", [1, 4, 7])
 def test_mpi_carries_payloads_larger_than_its_cells_and_rings(ranks, run_ring):
-    done = run_ring("mpi", "--steps", 3, halo_bytes=300_004, ranks=ranks)
-    assert (outcome(done), done.stdout) == ("ok", serial(3, 300_004))
+    for mode in modes("mpi"):
+        done = run_ring("mpi", "--steps", 3, *mode, halo_bytes=300_004, ranks=ranks)
+        assert (outcome(done), done.stdout) == ("ok", serial(3, 300_004))
 
 
 @needs_mpi
 @pytest.mark.slow
-def test_mpi_outlasts_its_one_byte_flags_and_merges_a_long_trace(run_ring, tmp_path):
-    done = run_ring("mpi", "--steps", 3000, flags=("-DTP_MPI_SEPARATE_HOSTS",))
+@pytest.mark.parametrize("mode", modes("mpi"), ids=lambda mode: mode[1])
+def test_mpi_outlasts_its_one_byte_flags_and_merges_a_long_trace(mode, run_ring, tmp_path):
+    done = run_ring("mpi", "--steps", 3000, *mode, flags=("-DTP_MPI_SEPARATE_HOSTS",))
     assert (outcome(done), done.stdout) == ("ok", serial(3000))
-    done = run_ring("mpi", "--steps", 400, "--trace", tmp_path / "trace")
+    done = run_ring("mpi", "--steps", 400, "--trace", tmp_path / "trace", *mode)
     assert check_against_interpreter(ring(), done, tmp_path / "trace") == "ok"
 
 
@@ -183,14 +189,18 @@ def test_a_kernel_can_stop_the_run(transport, word, message, run_ring):
 
 
 def run_litmus(case, transport, folder):
-    table, trace = load(case.path), folder / "trace"
+    """What it said in each mode."""
+    table, trace, proved = load(case.path), folder / "trace", case.verdict == "proved"
+    program = build(table, folder, transport, proved=proved)
     ranks = 3 if transport == "mpi" else None
-    done = run(build(table, folder, transport), "--steps", 6, "--trace", trace, ranks=ranks)
-    if transport == "mpi" and outcome(done) not in ("ok", "deadlock"):
-        return outcome(done)  # the other ranks' events go on past the violation
-    if case.verdict == "proved":
-        assert validate(table, trace, "stream", steps=6).verdict == "valid"
-    return check_against_interpreter(table, done, trace)
+    for mode in modes(transport) if proved else [[]]:
+        done = run(program, "--steps", 6, "--trace", trace, *mode, ranks=ranks)
+        if transport == "mpi" and outcome(done) not in ("ok", "deadlock"):
+            yield outcome(done)  # the other ranks' events go on past the violation
+            continue
+        if proved:
+            assert validate(table, trace, "stream", steps=6).verdict == "valid"
+        yield check_against_interpreter(table, done, trace)
 
 
 ALWAYS_FAIL = ["bystander-runs-on", "clear-before-use", "credit-leak", "signal-count-behind"]
@@ -204,7 +214,7 @@ ALWAYS_FAIL = ["bystander-runs-on", "clear-before-use", "credit-leak", "signal-c
     ids=lambda case: case.name,
 )
 def test_litmus_tables_on_real_transports(case, transport, tmp_path):
-    assert run_litmus(case, transport, tmp_path) in (case.kinds or ["ok"])
+    assert {*run_litmus(case, transport, tmp_path)} <= {*(case.kinds or ["ok"])}
 
 
 @pytest.mark.slow
@@ -214,9 +224,11 @@ def test_safe_random_tables_of_format_2_on_real_transports(transport, tmp_path):
     safe = [it for it in tables if (search := explore(it, 1500)).exhausted and not search.kind]
     assert len(safe) > len(tables) // 3
     for table in safe:
-        program, ranks = build(table, tmp_path, transport), 3 if transport == "mpi" else None
-        done = run(program, "--steps", 6, "--trace", tmp_path / "trace", ranks=ranks)
-        assert check_against_interpreter(table, done, tmp_path / "trace") == "ok"
+        program = build(table, tmp_path, transport, proved=True)
+        ranks = 3 if transport == "mpi" else None
+        for mode in modes(transport):
+            done = run(program, "--steps", 6, "--trace", tmp_path / "trace", *mode, ranks=ranks)
+            assert check_against_interpreter(table, done, tmp_path / "trace") == "ok"
 
 
 def test_clients_of_a_unit_go_by_priority_and_never_block_each_other(tmp_path):

@@ -26,7 +26,7 @@ RUNTIME = Path(tallyproof.generator.__file__).parent / "runtime"
 TRANSPORTS = {
     "simulator": ["simulator.c", "one_process.c"],
     "threads": ["threads.c", "one_process.c"],
-    "mpi": ["mpi.c", "mpi_channels.c"],
+    "mpi": [path.name for path in RUNTIME.glob("mpi*.c")],
 }
 STRICT = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-Iruntime"]
 ASAN = ("-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
@@ -96,16 +96,23 @@ def _runtime(transport, flags):
     return folder
 
 
-def build(table, folder, transport="simulator", flags=()):
-    """The path of the table's program."""
-    for name, content in c_files(Lowering(table), Origin(digest(table), False)).items():
+def build(table, folder, transport="simulator", flags=(), proved=False, unruly=False):
+    """The path of the table's program. On MPI, only a `proved` table has a direct mode, and
+    `unruly` delays and reorders every one-sided call."""
+    for name, content in c_files(Lowering(table), Origin(digest(table), proved)).items():
         if not (name.startswith("runtime/") and name.endswith(".c")):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
     kernel = [f"kernel/{name}" for name in (table.kernel.sources if table.kernel else ["empty.c"])]
     objects = sorted(Path(_runtime(transport, flags).name).glob("*.o"))
+    objects += [Path(__file__).with_name("unruly_mpi.c")] * (unruly and transport == "mpi")
     _compile(transport, flags, ["-o", transport, "schedule.c", *kernel, *objects, "-lm"], folder)
     return folder / transport
+
+
+def modes(transport):
+    """The options for each way of running a proved table."""
+    return [["--mode", "direct"], ["--mode", "channels"]] if transport == "mpi" else [[]]
 
 
 def run(program, *arguments, ranks=None, timeout=120):

@@ -232,6 +232,8 @@ static void perform(client_state *state)
         tp_tally_reset(op->tally, state->place);
         break;
     case TP_COMPUTE:
+        if (op->call && tp_exposed)
+            tp_exposed->before_compute();
         if (op->call)
             tp_compute(op, &state->place);
         break;

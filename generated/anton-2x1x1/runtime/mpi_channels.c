@@ -12,24 +12,25 @@
  */
 #include "mpi_channels.h"
 
-#include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { CELLS = 16, HALF = CELLS / 2, CELL_BYTES = 32768, CACHE_LINE = 64 };
+#include "mpi_window.h"
+
+enum { CELLS = 16, HALF = CELLS / 2, CELL_BYTES = 32768 };
 
 typedef struct {
     volatile unsigned char lap; /* how often it has been filled, modulo 256 */
     uint32_t length;
     unsigned char bytes[CELL_BYTES];
-    unsigned char padding[CACHE_LINE - 8];
+    unsigned char padding[TP_CACHE_LINE - 8];
 } cell;
 
 /* What one peer writes in this rank's window. */
 typedef struct {
     cell cells[CELLS];
     volatile unsigned char emptied[2]; /* how often it has emptied each half of our ring there */
-    unsigned char padding[CACHE_LINE - 2];
+    unsigned char padding[TP_CACHE_LINE - 2];
 } ring;
 
 _Static_assert(offsetof(cell, bytes) == 8, "records are aligned to 8 bytes");
@@ -48,44 +49,10 @@ typedef struct {
     backlog incoming; /* a record that is cut by the end of a cell */
 } peer;
 
-static MPI_Win window = MPI_WIN_NULL;
 static peer *peers, **peer_of_rank;
 static int peer_count;
 
-/* -DTP_MPI_SEPARATE_HOSTS makes one host take the path of a cluster. */
-static bool on_one_host(void)
-{
-#ifdef TP_MPI_SEPARATE_HOSTS
-    return false;
-#else
-    MPI_Comm host;
-    int ranks;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    MPI_Comm_size(host, &ranks);
-    MPI_Comm_free(&host);
-    return (uint32_t)ranks == tp_this_world.processes;
-#endif
-}
-
-static void allocate_window(ring **rings)
-{
-    MPI_Info info;
-    MPI_Info_create(&info);
-    MPI_Info_set(info, "alloc_shared_noncontig", "true");
-    MPI_Aint bytes = (MPI_Aint)((size_t)peer_count * sizeof(ring) + CACHE_LINE);
-    if (on_one_host()) /* puts into such a window cost less */
-        MPI_Win_allocate_shared(bytes, 1, info, MPI_COMM_WORLD, rings, &window);
-    else
-        MPI_Win_allocate(bytes, 1, info, MPI_COMM_WORLD, rings, &window);
-    MPI_Info_free(&info);
-    int *model, known;
-    MPI_Win_get_attr(window, MPI_WIN_MODEL, &model, &known);
-    if (!known || *model != MPI_WIN_UNIFIED)
-        tp_fail("this MPI's windows lack the unified memory model, which polling needs");
-    MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
-}
-
-void tp_channels_open(const int *sends_to)
+uint64_t tp_channels_plan(const int *sends_to)
 {
     uint32_t ranks = tp_this_world.processes;
     int *hears_from = tp_allocate(ranks, sizeof *hears_from);
@@ -98,32 +65,26 @@ void tp_channels_open(const int *sends_to)
             peers[peer_count++] = (peer){.rank = (int)rank, .outgoing = {.start = 8, .end = 8}};
         }
     free(hears_from);
+    return (uint64_t)peer_count * sizeof(ring);
+}
 
-    ring *base;
-    allocate_window(&base);
-    size_t skew = -(uintptr_t)base % CACHE_LINE;
-    ring *rings = (ring *)(void *)((unsigned char *)base + skew);
+void tp_channels_open(unsigned char *memory, uint64_t offset)
+{
+    uint32_t ranks = tp_this_world.processes;
+    ring *rings = (ring *)(void *)(memory + offset);
     MPI_Aint *here = tp_allocate(2 * (uint64_t)ranks, sizeof *here), *there = here + ranks;
     for (int index = 0; index < peer_count; index++) {
         for (int at = 0; at < CELLS; at++)
             rings[index].cells[at].lap = 0;
         rings[index].emptied[0] = rings[index].emptied[1] = 0;
         peers[index].here = &rings[index];
-        here[peers[index].rank] = (MPI_Aint)(skew + (size_t)index * sizeof(ring));
+        here[peers[index].rank] =
+            tp_window_at(tp_this_world.process, offset + (size_t)index * sizeof(ring));
     }
-    MPI_Win_sync(window); /* no peer puts before it has heard from us, after these stores */
     MPI_Alltoall(here, 1, MPI_AINT, there, 1, MPI_AINT, MPI_COMM_WORLD);
     for (int index = 0; index < peer_count; index++)
         peers[index].there = there[peers[index].rank];
     free(here);
-}
-
-void tp_channels_close(void)
-{
-    if (window == MPI_WIN_NULL)
-        return;
-    MPI_Win_unlock_all(window);
-    MPI_Win_free(&window);
 }
 
 static unsigned char *extend(backlog *log, size_t bytes)
@@ -154,8 +115,8 @@ unsigned char *tp_channel_append(uint32_t rank, size_t bytes)
 static void put(const peer *to, const void *data, size_t bytes, size_t offset)
 {
     MPI_Aint target = to->there + (MPI_Aint)offset;
-    MPI_Put(data, (int)bytes, MPI_BYTE, to->rank, target, (int)bytes, MPI_BYTE, window);
-    MPI_Win_flush(to->rank, window);
+    MPI_Put(data, (int)bytes, MPI_BYTE, to->rank, target, (int)bytes, MPI_BYTE, tp_window);
+    MPI_Win_flush(to->rank, tp_window);
 }
 
 static bool push(peer *to)
@@ -171,6 +132,8 @@ static bool push(peer *to)
     memcpy(contents, &length, sizeof length);
     put(to, contents, sizeof length + length, at * sizeof(cell) + offsetof(cell, length));
     lap++;
+    if (tp_exposed) /* the peer may answer with a put into what we have used */
+        MPI_Win_sync(tp_window);
     put(to, &lap, 1, at * sizeof(cell) + offsetof(cell, lap));
     to->put++;
     log->start += length;
@@ -193,7 +156,7 @@ static bool pull(peer *from, tp_record_reader *read)
     unsigned char lap = (unsigned char)(from->taken / CELLS + 1);
     if (next->lap != lap)
         return false;
-    MPI_Win_sync(window);
+    MPI_Win_sync(tp_window);
     backlog *log = &from->incoming;
     size_t used = log->start == log->end ? read_records(next->bytes, next->length, read) : 0;
     if (used < next->length) {
@@ -202,7 +165,7 @@ static bool pull(peer *from, tp_record_reader *read)
         compact(log, 0);
     }
     if (++from->taken % HALF == 0) {
-        MPI_Win_sync(window); /* our loads end before the peer may put again */
+        MPI_Win_sync(tp_window); /* our loads end before the peer may put again */
         put(from, &lap, 1, offsetof(ring, emptied) + at / HALF);
     }
     return true;

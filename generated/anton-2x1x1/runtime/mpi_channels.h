@@ -17,9 +17,11 @@ typedef struct {
     uint64_t put, taken, backlogged;
 } tp_traffic;
 
-/* Collective. `sends_to` has a flag for each rank. */
-void tp_channels_open(const int *sends_to);
-void tp_channels_close(void);
+/* Collective. `sends_to` has a flag for each rank. Returns the bytes of window that it takes. */
+uint64_t tp_channels_plan(const int *sends_to);
+
+/* Collective. Takes those bytes, from `offset` on in this rank's memory in the window. */
+void tp_channels_open(unsigned char *memory, uint64_t offset);
 
 /* Room for one record, of a multiple of 8 bytes, at the end of the stream to a rank. */
 unsigned char *tp_channel_append(uint32_t rank, size_t bytes);

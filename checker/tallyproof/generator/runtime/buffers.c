@@ -47,6 +47,8 @@ static unsigned char **unit_memories;
 
 unsigned char *tp_memory_of(uint32_t client)
 {
+    if (tp_exposed)
+        return tp_exposed->memory_of(client);
     uint32_t unit = tp_table.clients[client].unit;
     if (!unit_memories[unit])
         unit_memories[unit] = tp_allocate(tp_table.units[unit].bytes, 1);
@@ -78,6 +80,11 @@ void tp_buffers_open(void)
 unsigned char *tp_buffer_memory(uint32_t buffer)
 {
     return states[buffer].memory;
+}
+
+static bool exposed(uint32_t buffer)
+{
+    return tp_exposed && tp_exposed->buffers[buffer];
 }
 
 static cell_run cells_of(uint32_t buffer, uint32_t part)
@@ -197,6 +204,8 @@ static bool messages_complete(const cell_state *cell, int64_t label)
 
 void tp_buffer_read(const tp_access *read, tp_place place)
 {
+    if (exposed(read->buffer))
+        return;
     int64_t label = tp_label_in(place.step, read->label);
     cell_run cells = cells_of(read->buffer, read->part);
     for (cell_state *cell = cells.first; cell < cells.end; cell++) {
@@ -236,7 +245,9 @@ void tp_buffer_store(const tp_packet *packet, const void *payload)
     bool adds = op->flags & TP_ADDS;
     cell_run cells = stamp(&write, !adds, packet->origin);
     unsigned char *memory = states[write.buffer].memory + packet->offset;
-    if (adds)
+    if (adds && exposed(write.buffer))
+        tp_exposed->add(write.buffer, packet->offset, payload, op->bytes);
+    else if (adds)
         tp_add(tp_table.buffers[write.buffer].element, memory, payload, op->bytes);
     else
         memcpy(memory, payload, op->bytes);

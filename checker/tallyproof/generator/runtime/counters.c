@@ -38,13 +38,13 @@ void tp_counters_open(void)
             check_backlog(tally, counts[tp_table.tallies[tally].counter], NULL);
 }
 
-void tp_counter_increment(uint32_t counter, tp_place place)
+void tp_counter_add(uint32_t counter, uint64_t rise, const tp_place *place)
 {
-    uint64_t count = ++counts[counter];
+    uint64_t count = counts[counter] += rise;
     tp_range waiters = tp_table.counters[counter].tallies;
     for (uint32_t tally = waiters.first; tally < waiters.first + waiters.count; tally++) {
-        check_backlog(tally, count, &place);
-        if (count == tallies[tally].target)
+        check_backlog(tally, count, place);
+        if (count - tallies[tally].target < rise) /* it has just reached the target */
             tp_transport_wake(tp_table.tallies[tally].client);
     }
 }

@@ -31,9 +31,22 @@ int64_t tp_flag_value(uint32_t index, const tp_op *op, int64_t step)
     return op->value + round * flag->stride;
 }
 
+static bool exposed(uint32_t flag)
+{
+    return tp_exposed && tp_exposed->flags[flag];
+}
+
 void tp_flag_store(uint32_t flag, const tp_op *op, int64_t step)
 {
-    *words[flag] = tp_flag_value(flag, op, step);
+    if (exposed(flag))
+        tp_exposed->store_flag(flag, tp_flag_value(flag, op, step));
+    else
+        *words[flag] = tp_flag_value(flag, op, step);
+    tp_flag_wake_watchers(flag);
+}
+
+void tp_flag_wake_watchers(uint32_t flag)
+{
     tp_range watchers = tp_table.flags[flag].watchers;
     for (uint32_t at = watchers.first; at < watchers.first + watchers.count; at++)
         tp_transport_wake(tp_table.watchers[at]);
@@ -41,5 +54,5 @@ void tp_flag_store(uint32_t flag, const tp_op *op, int64_t step)
 
 int64_t tp_flag_load(uint32_t flag)
 {
-    return *words[flag];
+    return exposed(flag) ? tp_exposed->load_flag(flag) : *words[flag];
 }

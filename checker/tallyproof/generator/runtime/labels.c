@@ -28,9 +28,11 @@ tp_due tp_due_by(uint32_t row, int64_t label)
 
 tp_words tp_spell_label(int64_t label)
 {
-    int64_t labels = tp_table.labels_a_step, within = (label % labels + labels) % labels;
-    tp_words spelt;
-    int length = sprintf(spelt.text, "step %" PRId64, (label - within) / labels);
+    int64_t labels = tp_table.labels_a_step, within = label % labels;
+    tp_words spelt = {"the initial contents"};
+    if (label < 0) /* a lag can reach back to before step 0 */
+        return spelt;
+    int length = sprintf(spelt.text, "step %" PRId64, label / labels);
     if (labels > 2)
         sprintf(spelt.text + length, ", version %" PRIu64, tp_table.versions[within / 2]);
     return spelt;

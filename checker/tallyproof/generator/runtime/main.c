@@ -7,12 +7,16 @@
 
 #include "tp_runtime.h"
 
-#define USAGE "[--steps N] [--seed S] [--trace OUT] [-- KERNEL ARGUMENTS]"
+#define USAGE "[--steps N] [--seed S] [--trace OUT] %s[-- KERNEL ARGUMENTS]"
+#define MODES (tp_choose_mode ? "[--mode direct|channels] " : "")
 #define MOST_STEPS (UINT64_C(1) << 53)
 
 tp_run tp_this_run = {.steps = 16};
 tp_world tp_this_world;
+const char *(*tp_choose_mode)(const char *mode);
+const tp_exposure *tp_exposed;
 
+static const char *trace, *mode; /* NULL unless they are asked for */
 static uint32_t *process_of;
 
 uint32_t tp_process_of(uint32_t client)
@@ -30,10 +34,10 @@ static void place_clients(void)
     }
 }
 
-static _Noreturn void refuse(const char *word, const char *cause)
+void tp_refuse(const char *word, const char *cause)
 {
     if (tp_this_world.process == 0)
-        tp_say("error", NULL, "%s: %s\noptions: " USAGE, word, cause);
+        tp_say("error", NULL, "%s: %s\noptions: " USAGE, word, cause, MODES);
     tp_transport_exit(2, true);
 }
 
@@ -43,9 +47,9 @@ static uint64_t number(const char *option, const char *text, uint64_t most)
     errno = 0;
     unsigned long long value = strtoull(text, &end, 10);
     if (*text < '0' || *text > '9' || *end)
-        refuse(option, "expected a whole number, 0 or more");
+        tp_refuse(option, "expected a whole number, 0 or more");
     if (errno || value > most)
-        refuse(option, "the number is too large");
+        tp_refuse(option, "the number is too large");
     return value;
 }
 
@@ -59,14 +63,13 @@ static const char *value_of(const char *name, char ***word)
     if (text[length])
         return text + length + 1;
     if (!*++*word)
-        refuse(name, "expected a value");
+        tp_refuse(name, "expected a value");
     return **word;
 }
 
-/* Returns the path of the trace, if one is asked for. */
-static const char *read_options(int argc, char **argv)
+static void read_options(int argc, char **argv)
 {
-    const char *trace = NULL, *value;
+    const char *value;
     char **word = argv + (argc > 0);
     for (; *word && strcmp(*word, "--") != 0; word++) {
         if ((value = value_of("--steps", &word))) {
@@ -75,23 +78,24 @@ static const char *read_options(int argc, char **argv)
             tp_this_run.seed = number("--seed", value, UINT64_MAX);
         } else if ((value = value_of("--trace", &word))) {
             trace = value;
+        } else if (tp_choose_mode && (value = value_of("--mode", &word))) {
+            mode = value;
         } else if (strcmp(*word, "--help") == 0) {
             if (tp_this_world.process == 0)
-                printf("usage: %s " USAGE "\ntable: %s\n", argv[0], tp_table.digest);
+                printf("usage: %s " USAGE "\ntable: %s\n", argv[0], MODES, tp_table.digest);
             tp_transport_exit(0, true);
         } else {
-            refuse(*word, "no such option");
+            tp_refuse(*word, "no such option");
         }
     }
     tp_this_run.argv = word + (*word != NULL);
     tp_this_run.argc = (int)(argv + argc - tp_this_run.argv);
-    return trace;
 }
 
 int main(int argc, char **argv)
 {
     tp_this_world = tp_transport_open(&argc, &argv);
-    const char *trace = read_options(argc, argv);
+    read_options(argc, argv);
     tp_this_run.clients = tp_table.client_count;
     tp_this_run.nodes = tp_table.node_count;
     tp_this_run.period = tp_table.period;
@@ -101,6 +105,7 @@ int main(int argc, char **argv)
     place_clients();
     if (trace)
         tp_trace_open(trace);
+    const char *route = tp_choose_mode ? tp_choose_mode(mode) : "";
     tp_buffers_open();
     tp_counters_open();
     tp_flags_open();
@@ -119,7 +124,7 @@ int main(int argc, char **argv)
         status = 2;
     }
     if (status == 0 && tp_this_world.process == 0)
-        tp_say("ok", NULL, "%" PRId64 " steps with seed %" PRIu64 "%s", tp_this_run.steps,
-               tp_this_run.seed, tp_table.checked ? "" : ", of a table that was not proved");
+        tp_say("ok", NULL, "%" PRId64 " steps with seed %" PRIu64 "%s%s", tp_this_run.steps,
+               tp_this_run.seed, tp_table.checked ? "" : ", of a table that was not proved", route);
     tp_transport_exit(status, true);
 }

@@ -1,19 +1,21 @@
 /* A transport over MPI one-sided communication, with several nodes to a rank.
  *
- * Packets for another rank are put into its window in batches, and that rank lands them. A copy
- * with a source goes first to the rank of the source. Collectives only find out that the run has
- * come to rest, and gather results: no step waits for one.
+ * In direct mode a copy goes straight to its place (mpi_direct.c). Otherwise it takes a channel: it
+ * is put into the other rank's window with a header, and that rank lands it. A copy with a source
+ * then goes first to the rank of the source. Once steps have begun, collectives only find out that
+ * the run has come to rest, and gather results: no step waits for one.
  */
 #include <limits.h>
-#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "mpi_channels.h"
+#include "mpi_direct.h"
+#include "mpi_places.h"
 
 enum {
-    ACTIONS_PER_VISIT = 256, /* of a unit, before the channels are served */
+    ACTIONS_PER_VISIT = 256, /* of a unit, before its copies are pushed */
     POLLS_PER_REST = 64,   /* idle polls between calls that let MPI make progress */
     RESTS_PER_CENSUS = 256,
 };
@@ -25,7 +27,7 @@ typedef struct {
 } record;
 
 typedef struct {
-    uint64_t put, taken, busy, failures, errors;
+    uint64_t put, taken, signals, busy, failures, errors;
 } census;
 
 /* The units that may have a ready client, as a circular queue. */
@@ -39,17 +41,16 @@ static size_t padded(size_t bytes)
     return (bytes + 7) / 8 * 8;
 }
 
-static uint32_t rank_of_source(const tp_op *op)
-{
-    return tp_process_of(tp_table.buffers[op->read.buffer].client);
-}
-
 /* Takes a copy as far as it can go in this rank. Without a payload, it has yet to fetch one. */
 void tp_transport_inject(const tp_packet *packet, const void *payload)
 {
     const tp_op *op = &tp_table.ops[packet->op];
-    uint32_t destination = tp_table.links[packet->link].client;
-    uint32_t rank = payload ? tp_process_of(destination) : rank_of_source(op);
+    const tp_link *link = &tp_table.links[packet->link];
+    if (tp_exposed && packet->op && tp_goes_direct(op, link)) {
+        tp_direct_inject(packet, payload);
+        return;
+    }
+    uint32_t rank = payload ? tp_process_of(link->client) : tp_rank_of_buffer(op->read.buffer);
     if (rank != tp_this_world.process) {
         size_t bytes = payload ? op->bytes : 0;
         unsigned char *room = tp_channel_append(rank, sizeof(record) + padded(bytes));
@@ -119,45 +120,52 @@ static void visit_next_unit(void)
         enqueue_unit(unit);
 }
 
-static void mark_routes(uint32_t client, const tp_op *op, void *sends_to)
+static const char *choose_mode(const char *mode)
 {
-    uint32_t issuer = tp_process_of(client);
-    uint32_t sender = op->kind == TP_SEND && op->read.buffer ? rank_of_source(op) : issuer;
-    if (issuer == tp_this_world.process)
-        ((int *)sends_to)[sender] = 1;
-    for (uint32_t link = op->links.first; link < op->links.first + op->links.count; link++) {
-        uint32_t receiver = tp_process_of(tp_table.links[link].client);
-        if (sender == tp_this_world.process)
-            ((int *)sends_to)[receiver] = 1;
-        if (receiver == tp_this_world.process && tp_table.clients[client].receipts)
-            ((int *)sends_to)[issuer] = 1;
+    if (mode && strcmp(mode, "direct") != 0 && strcmp(mode, "channels") != 0)
+        tp_refuse("--mode", "expected direct or channels");
+    if (mode && strcmp(mode, "direct") == 0 && !tp_table.checked)
+        tp_refuse("--mode direct", "only a proof keeps its puts from racing, and this table was "
+                                   "generated with --unchecked");
+    if (tp_this_world.processes == 1)
+        return "";
+    const tp_routes *routes = tp_plan_routes(mode);
+    uint64_t direct_bytes = routes->direct ? tp_places_plan(routes) : 0;
+    const char *advice = routes->direct ? "; --mode channels keeps the buffers out of it" : "";
+    unsigned char *memory =
+        tp_window_open(direct_bytes + tp_channels_plan(routes->sends_to), advice);
+    if (routes->direct) {
+        tp_places_open(memory);
+        tp_direct_open(routes);
     }
+    tp_channels_open(memory, direct_bytes);
+    return routes->words;
 }
 
-static void connect_ranks(void)
+static void start(void)
 {
     while (queue_mask < tp_table.unit_count)
         queue_mask = 2 * queue_mask + 1;
     queue = tp_allocate(queue_mask + 1, sizeof *queue);
     queued = tp_allocate(tp_table.unit_count, sizeof *queued);
-    int *sends_to = tp_allocate(tp_this_world.processes, sizeof *sends_to);
-    for (uint32_t client = 0; client < tp_table.client_count; client++)
-        tp_visit_round(client, mark_routes, sends_to);
-    if (tp_this_world.processes > 1)
-        tp_channels_open(sends_to);
-    free(sends_to);
+    if (tp_this_world.processes == 1)
+        return;
+    MPI_Win_sync(tp_window); /* no rank touches a window before its owner has filled it */
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Win_sync(tp_window);
 }
 
-/* A census sums what each rank has put and taken. Ranks join one when they have long been idle.
- * If two in a row agree, and all that was put was taken, then nothing moved between them and
- * nothing will. */
+/* A census sums what each rank has put and taken, and its direct signals. Ranks join one when they
+ * have long been idle, and have looked at all their counters and flags. If two in a row agree, and
+ * all that was put was taken, then nothing moved between them and nothing will. */
 static MPI_Request counting = MPI_REQUEST_NULL;
 static census mine, sum;
 
 static void join_census(int status)
 {
     tp_traffic traffic = tp_channels_traffic();
-    mine = (census){traffic.put, traffic.taken, traffic.backlogged, status == 1, status > 1};
+    mine = (census){traffic.put,        traffic.taken, tp_direct_signals(),
+                    traffic.backlogged, status == 1,   status > 1};
     MPI_Iallreduce(&mine, &sum, sizeof mine / sizeof mine.put, MPI_UINT64_T, MPI_SUM,
                    MPI_COMM_WORLD, &counting);
 }
@@ -175,8 +183,11 @@ static bool rest(uint32_t rests, census *previous)
         MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &done, MPI_STATUS_IGNORE);
         return false;
     }
-    if (counting == MPI_REQUEST_NULL)
+    if (counting == MPI_REQUEST_NULL) {
+        if (tp_direct_pull(true))
+            return false;
         join_census(0);
+    }
     MPI_Test(&counting, &done, MPI_STATUS_IGNORE);
     if (!done)
         return false;
@@ -190,17 +201,22 @@ static bool rest(uint32_t rests, census *previous)
 void tp_transport_run(void)
 {
     if (!queue)
-        connect_ranks();
+        start();
     for (uint32_t client = 0; client < tp_table.client_count; client++)
         if (tp_process_of(client) == tp_this_world.process)
             tp_transport_wake(client);
     census previous = {.busy = 1};
     running = true;
-    for (uint32_t idle = 0;;) {
+    for (uint32_t idle = 0, sweep_end = queue_end;;) {
         bool moved = queue_start != queue_end;
         if (moved)
             visit_next_unit();
+        moved |= tp_direct_push();
         moved |= tp_channels_push();
+        if (!moved || queue_start == sweep_end) { /* it looks at every counter, so not too often */
+            moved |= tp_direct_pull(false);
+            sweep_end = queue_end;
+        }
         moved |= tp_channels_pull(read_record);
         deliver_resumed();
         idle = moved ? 0 : idle + 1;
@@ -247,7 +263,7 @@ void tp_transport_exit(int status, bool collective)
             exit_with_census();
     }
     tp_trace_close(false);
-    tp_channels_close();
+    tp_window_close();
     MPI_Finalize();
     exit(status);
 }
@@ -258,5 +274,6 @@ tp_world tp_transport_open(int *argc, char ***argv)
     MPI_Init(argc, argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    tp_choose_mode = choose_mode;
     return (tp_world){.process = (uint32_t)rank, .processes = (uint32_t)ranks};
 }

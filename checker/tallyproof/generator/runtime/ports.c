@@ -106,6 +106,12 @@ tp_parcel *tp_wrap(const tp_packet *packet, const void *payload)
     return parcel;
 }
 
+uint64_t tp_source_offset(const tp_packet *packet)
+{
+    uint64_t first = tp_table.parts[tp_table.ops[packet->op].read.part].first;
+    return first + packet->offset - tp_table.links[packet->link].offset;
+}
+
 void tp_fetch(tp_parcel *parcel)
 {
     const tp_packet *packet = &parcel->packet;
@@ -113,11 +119,11 @@ void tp_fetch(tp_parcel *parcel)
     const tp_link *link = &tp_table.links[packet->link];
     tp_trace(TP_DO_FETCH, packet->origin, link->client, 1);
     tp_buffer_read(&op->read, packet->origin);
-    uint64_t offset = tp_table.parts[op->read.part].first + packet->offset - link->offset;
+    uint64_t offset = tp_source_offset(packet);
     memcpy(parcel->payload, tp_buffer_memory(op->read.buffer) + offset, op->bytes);
     parcel->fetched = true;
     if (op->done)
-        tp_counter_increment(op->done, packet->origin);
+        tp_counter_add(op->done, 1, &packet->origin);
 }
 
 /* Another thread may act between these effects. It cannot tell a count that comes last from one
@@ -131,7 +137,7 @@ static void land(const tp_packet *packet, const void *payload)
     if (link->flag)
         tp_flag_store(link->flag, &tp_table.ops[packet->op], packet->origin.step);
     if (link->counter)
-        tp_counter_increment(link->counter, packet->origin);
+        tp_counter_add(link->counter, 1, &packet->origin);
 }
 
 /* False if the FIFO refuses the message. */
@@ -177,7 +183,7 @@ static void note_delivery(lane_state *lane, uint64_t turn)
     }
 }
 
-static void take_receipt(uint32_t client)
+void tp_port_take_receipt(uint32_t client)
 {
     if (--ports[client].missing_receipts == 0)
         tp_transport_wake(client);
@@ -187,7 +193,7 @@ static void give_receipt(uint32_t sender)
 {
     uint32_t link = tp_table.clients[sender].receipts;
     if (link && tp_hosts(sender))
-        take_receipt(sender);
+        tp_port_take_receipt(sender);
     else if (link)
         tp_transport_inject(&(tp_packet){.origin.client = sender, .link = link}, "");
 }
@@ -229,7 +235,7 @@ static void arrive(const tp_packet *packet, const void *payload, tp_parcel *parc
 {
     const tp_link *link = &tp_table.links[packet->link];
     if (!packet->op) {
-        take_receipt(link->client);
+        tp_port_take_receipt(link->client);
         free(parcel);
         return;
     }

@@ -54,7 +54,7 @@ void tp_add(tp_element element, unsigned char *sums, const unsigned char *terms,
 
 /* counters.c */
 void tp_counters_open(void);
-void tp_counter_increment(uint32_t counter, tp_place place);
+void tp_counter_add(uint32_t counter, uint64_t rise, const tp_place *place); /* or NULL */
 void tp_tally_await(uint32_t tally, uint64_t count);
 uint64_t tp_tally_missing(uint32_t tally);
 void tp_tally_take(uint32_t tally);
@@ -65,6 +65,7 @@ void tp_flags_open(void);
 int64_t tp_flag_value(uint32_t flag, const tp_op *op, int64_t step); /* stored or awaited then */
 void tp_flag_store(uint32_t flag, const tp_op *op, int64_t step);
 int64_t tp_flag_load(uint32_t flag);
+void tp_flag_wake_watchers(uint32_t flag);
 
 static inline bool tp_passes(const tp_op *await, int64_t held, int64_t wanted)
 {
@@ -73,11 +74,13 @@ static inline bool tp_passes(const tp_op *await, int64_t held, int64_t wanted)
 
 /* ports.c: lanes, FIFOs and receipts. */
 void tp_ports_open(void);
+uint64_t tp_source_offset(const tp_packet *packet); /* in the buffer that it fetches from */
 void tp_port_lock(uint32_t client);
 void tp_port_unlock(uint32_t client);
 uint64_t tp_lane_take_number(uint32_t lane);
 bool tp_lane_blocked(uint32_t lane);
 void tp_port_expect_receipts(uint32_t client, uint64_t count);
+void tp_port_take_receipt(uint32_t client);
 uint64_t tp_port_missing_receipts(uint32_t client);
 bool tp_fifo_refuses(uint32_t client, uint32_t sender);
 bool tp_fifo_empty(uint32_t client);

@@ -62,6 +62,26 @@ void *tp_transport_share(const void *data, size_t bytes, size_t *total);
 /* Calls tp_trace_close and ends the program. Unless `collective`, only this process has asked. */
 _Noreturn void tp_transport_exit(int status, bool collective);
 
+/* ---- A transport may set these, which are NULL otherwise. ---- */
+
+/* Set by tp_transport_open, if the transport takes --mode. It is called once the clients have their
+ * processes, with the option's value or NULL, and returns words for the run's last line. */
+extern const char *(*tp_choose_mode)(const char *mode);
+
+/* Set by tp_choose_mode, if other processes write straight into this one's memory. The runtime does
+ * not see such writes, so it cannot check the reads of their buffers. */
+typedef struct {
+    const bool *buffers, *flags;                  /* those that another process writes */
+    unsigned char *(*memory_of)(uint32_t client); /* that of its unit, zeroed */
+    /* Atomic accesses to those buffers and flags. */
+    void (*add)(uint32_t buffer, uint64_t offset, const void *terms, uint64_t bytes);
+    void (*store_flag)(uint32_t flag, int64_t value);
+    int64_t (*load_flag)(uint32_t flag);
+    void (*before_compute)(void); /* a stage may take long, and should hold up no copy */
+} tp_exposure;
+
+extern const tp_exposure *tp_exposed;
+
 /* ---- The runtime defines these. ---- */
 
 extern tp_run tp_this_run;
@@ -100,6 +120,9 @@ const tp_op *tp_op_at(tp_place place);
 /* Calls `visit` for each operation of one round of a client. */
 typedef void tp_op_visitor(uint32_t client, const tp_op *op, void *context);
 void tp_visit_round(uint32_t client, tp_op_visitor *visit, void *context);
+
+/* Collective: ends the run with exit code 2 and a message about a word of the command line. */
+_Noreturn void tp_refuse(const char *word, const char *cause);
 
 /* Collective: completes the trace. False if it could not be written. */
 bool tp_trace_close(bool ran_to_end);
