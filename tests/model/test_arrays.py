@@ -2,15 +2,19 @@
 
 import re
 
+import msgspec
 import pytest
 
 from support.command import ROOT
 from support.models import operations, write_model
+from support.programs import build as build_c
+from support.programs import kernel_of, run
 from tallyproof.check import check
 from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.table import Clear, Post, Read, Send, Write
 from tallyproof.table.codec import parse_table, table_json
+from tallyproof.table.schema import Kernel
 
 MANUAL = ROOT / "docs/models.md"
 
@@ -260,3 +264,28 @@ def test_a_read_of_a_halo_that_comes_later_in_the_step_is_named(build, before, a
     early = "proto.py:5 (read by a@0 in step 0): reads a part of 'u' before its step writes it"
     assert result.verdict == "proved"
     assert [text.split(", and")[0] for text in result.warnings] == [early] * warned
+
+
+ALL_REDUCE = """
+void tp_hook_produce(tp_call *call)
+{
+    for (size_t at = 0; at < call->outputs[0].bytes / sizeof(float); at++)
+        ((float *)call->outputs[0].data)[at] = (1 << call->self.index) * (at + call->step);
+}
+
+void tp_hook_consume(tp_call *call)
+{
+    for (size_t at = 0; at < call->inputs[0].bytes / sizeof(float); at++)
+        printf("%.0f\\n", ((const float *)call->inputs[0].data)[at] - 15 * (at + call->step));
+}
+"""
+
+
+def test_the_c_of_the_manuals_all_reduce_adds_up(tmp_path):
+    example = re.search(
+        r"(?s)all-reduce in place:\s+```python\n(.*?)```", MANUAL.read_text("utf-8")
+    )
+    table = load(write_model(tmp_path, "pass", after=example[1]), ["torus=4"])
+    table = msgspec.structs.replace(table, kernel=msgspec.convert(kernel_of(ALL_REDUCE), Kernel))
+    done = run(build_c(table, tmp_path), "--steps", 3)
+    assert (done.returncode, done.stdout.split()) == (0, ["0"] * (3 * 4 * 64)), done.stderr
