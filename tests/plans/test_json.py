@@ -205,6 +205,49 @@ def test_too_few_iterations_are_no_proof():
     assert "--set iterations=7; it is proved only in place, at every multiple" in result.message
 
 
+def test_a_pipeline_is_checked_until_the_credits_of_all_stages_are_spent():
+    """The last of three stages begins only when the first has ended."""
+    blocks = [
+        [pipeline(64, sem("acquire", 0), sem("release", 1)), sem("release", 4)],
+        [pipeline(64, sem("acquire", 1), sem("acquire", 2), sem("release", 0), sem("release", 3))],
+        [sem("acquire", 4), pipeline(64, sem("acquire", 3), sem("release", 2))],
+    ]
+    result = verdict_on(document("custom", 1, [blocks], semaphores=(3, 0, 3, 0, 0)))
+    assert result.kind == "deadlock"
+    assert max(it.most_bytes for it in result.plan.cases if it.verdict == "proved") == 6 * 64
+
+
+def test_signals_ahead_of_a_pipeline_are_credits():
+    def sender(peer):
+        return [pipeline(64, op("wait", to=[peer])), op("signal", to=[(peer, 1)])]
+
+    def receiver(peer):
+        return [op("wait", to=[(peer, 1)]), pipeline(64, op("signal", to=[peer]))]
+
+    blocks = [[sender(1) + [op("wait", to=[1])] * 6], [[op("signal", to=[0])] * 6 + receiver(0)]]
+    blocks[0][0].append(op("signal", to=[(1, 1)]))
+    blocks[1][0].append(op("wait", to=[(0, 1)]))
+    result = verdict_on(document("custom", 1, blocks))
+    assert result.kind == "deadlock"
+    assert max(it.most_bytes for it in result.plan.cases if it.verdict == "proved") == 6 * 64
+
+
+def test_a_pipeline_that_runs_on_into_packets_is_not_proved():
+    def plan(chunks):
+        packets = [op("cpkt", "i3", "s1"), op("upkt", "s1", "i3")]
+        copy = [pipeline(16, op("copy", "i0", "s0"), chunks=chunks)]
+        return pair(copy, packets, protocol="LL", max_message_size=64)
+
+    assert outcome(plan(1)) == "proved"
+    assert "plain data shares scratch" in verdict_on(plan(3)).message
+
+
+@pytest.mark.parametrize("key", [{"barrier_id": 0}, {"num_threadblocks": 0}, {"semaphore_ids": []}])
+def test_a_key_of_another_operation_garbles_it_even_if_it_is_zero(key):
+    result = verdict_on(pair(lambda peer: [op("signal", to=[peer], **key), op("wait", to=[peer])]))
+    assert result.verdict == "error" and "mixes the keys" in result.message
+
+
 def test_sizes_that_outgrow_shared_scratch_are_left_open():
     result = verdict_on(packet_all_reduce(reuse_resources=True))
     assert result.verdict == "unknown"

@@ -119,10 +119,12 @@ def _buffers(document: Document, inplace: bool) -> Buffers:
 def _check_scratch(rules: SizeRules) -> None:
     """The table keeps packets and plain data apart, and the halves too."""
     document, plain, flagged = rules.document, [], []
-    for site, move, _ in rules.moves:
+    for site, move, loop in rules.moves:
+        runs_on = loop is not None and loop.chunks * move.extent.parts > move.extent.chunks
         for gpu, buffer, chunk, _ in move.sources + move.targets:
             if buffer == SCRATCH:
-                plain.append((gpu, chunk, chunk + move.extent.chunks, site.line))
+                end = document.gpus[gpu].scratch_chunks if runs_on else chunk + move.extent.chunks
+                plain.append((gpu, chunk, end, site.line))
             elif buffer == PACKETS:
                 flagged.append((gpu, 2 * chunk, 2 * (chunk + move.extent.chunks), site.line))
     packets = {it[:3]: it[3] for it in flagged} if plain else {}
@@ -153,6 +155,9 @@ def _check_overruns(rules: SizeRules, layout: Layout) -> None:
 
 def _slips(document: Document) -> Iterator[tuple[str, str]]:
     """Each with a key, so that one warning stands for its like."""
+    meant = "".join(filter(str.isalpha, document.collective.lower()))
+    if meant in KINDS and document.collective not in KINDS:
+        yield "name", f"the result is checked only if the collective is spelled {meant!r}"
     for gpu in reversed(document.gpus):
         for entry in gpu.channels:
             if entry.buff is not None and entry.buffer_type is None:

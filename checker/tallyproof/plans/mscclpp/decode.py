@@ -82,12 +82,13 @@ class _Block:
 
     def _step(self, op: Operation, number: str) -> Step:
         self.op, self.site = op, Site(op.line, f"op {number} ({op.name:.20})")
-        if len(op.channel_ids) > MAX_CHANNELS or len(op.semaphore_ids) > MAX_SEMAPHORES:
+        if len(op.channel_ids) > MAX_CHANNELS or len(op.semaphore_ids or ()) > MAX_SEMAPHORES:
             self._refuse(f"has more than {MAX_CHANNELS} channels or {MAX_SEMAPHORES} semaphores")
         if max(len(op.src_buff), len(op.dst_buff)) > MAX_OPERANDS:
             self._refuse(f"has more than {MAX_OPERANDS} sources or destinations")
-        # In the executor these share their memory, so one would garble another.
-        groups = op.num_threadblocks or op.barrier_id, op.semaphore_ids, op.iter_context
+        # In the executor these share their memory, so one would garble another, even with zeros.
+        meets = (op.barrier_id, op.num_threadblocks) != (None, None)
+        groups = meets, op.semaphore_ids is not None, op.iter_context
         if sum(map(bool, (op.channel_ids or op.src_buff or op.dst_buff, *groups))) > 1:
             self._refuse("mixes the keys of different operations")
         return Step(self.site, tuple(self._effects(op)))
@@ -100,9 +101,9 @@ class _Block:
             case "nop":
                 yield Sync()
             case "barrier":
-                if op.barrier_id >= MAX_BARRIERS or not op.num_threadblocks:
+                if (op.barrier_id or 0) >= MAX_BARRIERS or not op.num_threadblocks:
                     self._refuse(f"needs num_threadblocks, and a barrier_id below {MAX_BARRIERS}")
-                yield Sync(op.barrier_id, op.num_threadblocks)
+                yield Sync(op.barrier_id or 0, op.num_threadblocks)
             case "signal" | "rlxsignal" if op.channel_type == "port":
                 for thread, channel in enumerate(self._channels("port")):
                     yield Request(thread, channel.number, signal=channel.outbound)
@@ -114,7 +115,7 @@ class _Block:
                 for thread, channel in enumerate(self._channels("memory", "port")):
                     yield Take(thread, channel.inbound, relaxed)
             case "sem_release" | "sem_acquire":
-                for thread, number in enumerate(op.semaphore_ids):
+                for thread, number in enumerate(op.semaphore_ids or ()):
                     pick(self.gpu.semaphores, number, "semaphore", op.line)
                     effect = Signal if op.name == "sem_release" else Take
                     yield effect(thread, semaphore(self.gpu.id, number))

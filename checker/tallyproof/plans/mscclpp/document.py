@@ -51,9 +51,9 @@ class Operation(Node, frozen=True, kw_only=True):
     dst_buff: tuple[Operand, ...] = ()
     tbg_info: Share | None = None
     reduce_op: str = "sum"
-    barrier_id: Index = 0
-    num_threadblocks: Index = 0
-    semaphore_ids: tuple[Index, ...] = ()
+    barrier_id: Index | None = None
+    num_threadblocks: Index | None = None
+    semaphore_ids: tuple[Index, ...] | None = None
     iter_context: Iteration | None = None
     ops: "tuple[Operation, ...]" = ()
 

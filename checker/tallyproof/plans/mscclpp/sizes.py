@@ -8,6 +8,7 @@ from tallyproof.plans.buffers import KINDS, Buffers
 from tallyproof.plans.mscclpp.document import Document
 from tallyproof.plans.mscclpp.effects import PACKETS, SCRATCH, Code, Placed, all_moves
 from tallyproof.plans.mscclpp.layout import Geometry, Layout, shape_of
+from tallyproof.plans.mscclpp.slack import slack
 from tallyproof.plans.parameters import limit_text, size_text
 from tallyproof.plans.plan import SizeClass, Sizes, Unmodelled, assumed
 
@@ -118,13 +119,13 @@ class SizeRules:
         return Sizes(classes, multiple, assumption, note, gap)
 
     def _iterations_to_wrap(self) -> int:
-        """Two more than there are credits, or units in a chunk of scratch."""
-        spans = [it.init_value for gpu in self.document.gpus for it in gpu.semaphores]
+        """Two more than credits allow, or than there are units in a chunk of scratch."""
+        spans = [slack(self.document, self.codes)]
         if self.wrap is not None and self.unwrapped() is None:
             spans += [
                 self.wrap // it.loop.unit for it in self.moves if it.loop and _uses_scratch(it)
             ]
-        return max(LEAST_ITERATIONS, max(spans, default=0) + 2)
+        return max(LEAST_ITERATIONS, max(spans) + 2)
 
     def _last_needed(self, least: int, iterations: int) -> int:
         lengths = [-(-loop.unit // loop.chunks) for loop in self.loops]
