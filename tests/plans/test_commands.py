@@ -11,7 +11,14 @@ import pytest
 
 from support.command import ROOT
 from support.in_process import tallyproof
-from support.json_plans import JSON_PLANS, port_all_gather, read_all_reduce, staged_all_reduce
+from support.json_plans import (
+    JSON_PLANS,
+    NOP,
+    document,
+    port_all_gather,
+    read_all_reduce,
+    staged_all_reduce,
+)
 from support.plan_checks import plan_text, saved, verdict_on
 from support.xml_plans import XML_PLANS, algo, all_pairs, block, ring_all_reduce, step
 from tallyproof.check import files
@@ -232,3 +239,9 @@ def test_the_manuals_example(tmp_path, capsys, monkeypatch):
     code, output = tallyproof(capsys, "check", "pair.xml")
     assert code == 1
     assert [line for line in printed.splitlines() if line not in output.splitlines()] == ["…"]
+
+
+def test_a_folder_shows_that_a_misspelled_collective_has_a_warning(tmp_path, capsys):
+    idle = saved(document("All_Reduce", 1, [[[NOP]], [[NOP]]]), tmp_path)
+    assert "[1 warning]\n" in tallyproof(capsys, "check", tmp_path)[1]
+    assert "only if the collective is spelled 'allreduce'" in tallyproof(capsys, "check", idle)[1]

@@ -141,6 +141,7 @@ def _line(checked: FileResult) -> str:
     result = checked.result
     detail = result.kind or ", ".join(result.evidence)
     message = result.message.removeprefix(f"{checked.file}: ").replace("\n", " ")
+    message += f" [{plural(len(result.warnings), 'warning')}]" * bool(result.warnings)
     return f"{result.verdict:<8}  {checked.file}" + f" ({detail})" * bool(detail) + f": {message}"
 
 
