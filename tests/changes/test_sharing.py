@@ -1,12 +1,17 @@
 """`mutate --merge buffers` asks whether two buffers can share memory."""
 
 import random
+from functools import partial
 
 import pytest
 
 from support.tables import op, read, send, table, wait
+from tallyproof.changes.bench import judge
+from tallyproof.changes.fix.edits import suffixed
 from tallyproof.changes.mutate import mutate
 from tallyproof.changes.sharing import NotShared, shared
+from tallyproof.changes.shrink import shrink
+from tallyproof.changes.turns import in_turn
 from tallyproof.check import check
 from tallyproof.errors import InputError
 from tallyproof.table.rules import check_rules
@@ -67,6 +72,48 @@ def test_a_part_stays_live_while_another_is_written(keys, at, conclusion):
 
     ops = [write("x", 0, 0), write("y", at, 0), read("y"), write("x", 8, 1), read("x", version=1)]
     assert merging({"a": ops}, format=2).conclusion == conclusion
+
+
+def rewritten(second, **keys):
+    """y is used between two writes of x, of which the second has so many bytes."""
+    first, other = (op("write", buffer=name, bytes=16, **keys) for name in "xy")
+    again = op("write", buffer="x", bytes=second, version=1, **keys)
+    return {"a": [first, other, read("y", **keys), again, read("x", version=1, **keys)]}
+
+
+@pytest.mark.parametrize(("second", "conclusion"), [(8, "needed"), (16, "can-go")])
+def test_a_short_write_leaves_the_rest_of_its_range_live(second, conclusion):
+    assert merging(rewritten(second, range=[0, 16]), format=2).conclusion == conclusion
+
+
+@pytest.mark.parametrize("keys", [{}, {"range": [0, 16]}])
+@pytest.mark.parametrize("second", [8, 16])
+def test_what_a_short_write_leaves_is_neither_shared_nor_left_in_another_copy(second, keys):
+    original, whole = table(rewritten(second, **keys), format=2), second == 16
+    found = mutate(original, ["buffers"], certify=False).findings
+    assert any(it.conclusion == "can-go" for it in found) == whole
+    assert (shrink(original)[0].after.cost.buffers == 1) == whole
+    copies = partial(in_turn, original, "buffers", partial(suffixed, {"x"}), 2)
+    assert (judge(original, copies, None, fully=False).verdict == "proved") == whole
+
+
+def test_fewer_copies_do_not_fill_the_zeros_that_a_read_gets():
+    steps = [
+        [op("write", buffer=name, range=[0, end]), read(name, range=[0, 16])]
+        for name, end in (("x.0", 8), ("x.1", 16))
+    ]
+    assert shrink(table({"a": {"steps": steps}}, format=2))[0].after.cost.buffers == 2
+
+
+@pytest.mark.parametrize(
+    ("reads", "conclusion"),
+    [([], "unknown"), ([[0, 4]], "unknown"), ([[4, 8], [0, 4]], "can-go"), ([[0, 8]], "can-go")],
+)
+def test_a_collectives_result_lasts_until_it_is_read(reads, conclusion):
+    ops = [op("write", buffer="x", range=[0, 8]), *(read("x", range=it) for it in reads)]
+    member = {"name": "sum", "steps": [0], "input": "x", "output": "x"}
+    client = {"steps": [ops + operations("Wy Ry")], "collectives": [member]}
+    assert merging({"a": client}, format=2).conclusion == conclusion
 
 
 @pytest.mark.parametrize(("order", "conclusion"), [(1, "can-go"), (-1, "needed")])

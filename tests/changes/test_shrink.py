@@ -113,6 +113,20 @@ def test_sizes_are_least_only_if_one_less_is_violated():
     assert (outcome.sizes["counter_bits"].declared, small.counter_bits) == (32, 1)
 
 
+def test_sends_of_one_line_that_differ_only_in_their_counter_are_tried_apart():
+    def fenced(counter, first):
+        return send("b", counter, "x", fence=True, range=[first, first + 8], line="p.py:1")
+
+    clients = {
+        "a": [fenced("n", 0), send("b", None, "y"), fenced("m", 8), wait("ack")],
+        "b": [wait("n"), read("x", range=[0, 8]), wait("m"), read("x"), read("y")],
+    }
+    clients["b"].append(send("a", "ack"))
+    outcome, _ = shrink(table(clients, format=2))
+    assert outcome.minimal
+    assert "drop the fence of the send of x on n" in made(outcome)
+
+
 def test_unknown_is_neither_needed_nor_minimal(monkeypatch):
     def undecided(table, changes, until, attempt=bench.attempt):
         if changes[0].kind == "order":

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from tallyproof.changes import flips
+from tallyproof.changes.extents import partly_rewritten
 from tallyproof.changes.flips import Chosen, with_fifo_depth
 from tallyproof.changes.sharing import shared
 from tallyproof.changes.sites import MOST_NAMES, listed
@@ -52,9 +53,11 @@ def mutations(table: Table, merge: Collection[Merge] = ()) -> list[Mutation]:
             found.append(Mutation(sort, line, f"{change.format(name)} alone", apply))
     found += _smaller_fifos(table)
     for sort in dict.fromkeys(merge):
+        apart = partly_rewritten(table) if sort == "buffers" else set()
         for kind, label, together in merge_sets(table, sort):
-            apply = partial(merged, table, sort, together)
-            found.append(Mutation(sort, kind, f"merge the {sort} {label}", apply))
+            if apart.isdisjoint(together):
+                apply = partial(merged, table, sort, together)
+                found.append(Mutation(sort, kind, f"merge the {sort} {label}", apply))
     return found
 
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tallyproof.base.limits import MAX_COUNT
 from tallyproof.changes.barriers import barriers, without_barrier
+from tallyproof.changes.extents import WHOLE, extent
 from tallyproof.table import Compute, Op, Table
 from tallyproof.table.bindings import bind
 from tallyproof.table.effects import Effects, Label, Place, effects
@@ -23,7 +23,6 @@ from tallyproof.table.words import describe_op
 # The keys that may differ. Any other, one that is added later too, has to stay.
 SYNCHRONISING = "line", "counter", "done", "ordered", "drain", "fence", "flag", "value"
 NAMING = "buffer", "source", "version", "source_version", "lag", "inputs", "outputs"
-WHOLE: Range = (0, MAX_COUNT**2)
 
 Pair = tuple[Effects, Effects]  # an operation before and after
 
@@ -190,12 +189,13 @@ class _Comparison:
     def _compare_read(self, pair: Pair, phase: int, writes: list[list[_Write]]) -> None:
         if not writes[0] and (writes[1] or pair[0].read != pair[1].read):
             raise _Differs(pair[0], "it no longer gets that constant")
-        spans = [pair[0].read_range or WHOLE, *(_extent(it.op) for own in writes for it in own)]
+        spans = [pair[0].read_range or WHOLE, *(extent(it.op) for own in writes for it in own)]
         cuts = {cut: 1 << k for k, cut in enumerate(sorted({c for span in spans for c in span}))}
         filled = 0  # sets of bytes are masks, with a bit from each cut to the next
         for write in writes[0]:
-            filled |= _mask(_extent(write.op), cuts) if write.op.sort != "zeros" else 0
-        wanted = filled & _mask(spans[0], cuts)
+            filled |= _mask(extent(write.op), cuts) if write.op.sort != "zeros" else 0
+        # A whole buffer ends with its writes, but a range also has the zeros that nothing fills.
+        wanted = _mask(spans[0], cuts) if pair[0].read_range else filled
         was, now = (
             set(self._seen(op, phase, table, own, wanted, cuts))
             for op, table, own in zip(pair, self.tables, writes, strict=True)
@@ -224,7 +224,7 @@ class _Comparison:
         for _, group in groupby(reversed(history), lambda it: it[1].label):
             replaced = 0
             for round_, (_, who, op) in group:
-                shown, adds = wanted & _mask(_extent(op), cuts), op.sort == "accumulating"
+                shown, adds = wanted & _mask(extent(op), cuts), op.sort == "accumulating"
                 replaced |= 0 if adds else shown
                 if shown and op.sort != "zeros":
                     yield who, round_, shown, adds and element
@@ -234,12 +234,6 @@ class _Comparison:
 
 def _access(op: Effects) -> object:
     return op.reads, op.read_version, op.lag, op.writes, op.version
-
-
-def _extent(write: Effects) -> Range:
-    if write.slot is not None and write.bytes:
-        return write.slot, write.slot + write.bytes * max(write.amount, 1)
-    return write.range or WHOLE
 
 
 def _mask(span: Range, cuts: dict[int, int]) -> int:

@@ -1,5 +1,6 @@
 """Whether buffers can share memory, with every read getting the data that it got before."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from operator import attrgetter
 from typing import Literal
@@ -8,6 +9,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from tallyproof.base.arrays import Array, number_keys, sort_order
+from tallyproof.changes.extents import WHOLE, extent
+from tallyproof.changes.sites import instances
 from tallyproof.numbering import relabelled
 from tallyproof.numbering.labels import Numbering
 from tallyproof.numbering.loops import Labels
@@ -16,7 +19,7 @@ from tallyproof.result import Link, Result
 from tallyproof.table import LATEST, Client, Op, Table
 from tallyproof.table.cells import Cells
 from tallyproof.table.edit import edit_clients, edit_ops, read_keys, renamed
-from tallyproof.table.effects import Effects
+from tallyproof.table.effects import Effects, Place, overlap
 from tallyproof.table.flat import ACCUMULATING, PLAIN, ZEROS, Flat
 from tallyproof.table.origins import origin_of
 from tallyproof.table.words import describe_op
@@ -38,6 +41,7 @@ def shared(table: Table, names: Collection[str]) -> Table:
     Each read gets its own data in the reference run, so it does in every run if the result is
     proved. The collectives are left out, as their dataflow is the same.
     """
+    _refuse_unread_outputs(table, names)
     original, flat = Flat(table), Flat(_merged(table, names))
     run = ReferenceRun(flat)
     if not run.repeats:
@@ -50,6 +54,38 @@ def shared(table: Table, names: Collection[str]) -> Table:
 
 def _unknown(why: str) -> NotShared:
     return NotShared(Result(verdict="unknown", message=f"no versions can be given: {why}"))
+
+
+def _refuse_unread_outputs(table: Table, names: Collection[str]) -> None:
+    """Only a read says how long a collective's result has to last."""
+    outputs = [
+        ((name, it.output), it)
+        for name, client in table.clients.items()
+        for it in client.collectives
+        if it.output is not None and it.output in names
+    ]
+    if not outputs:
+        return
+    reads, writes = (defaultdict[tuple[Place | None, int], list[Effects]](list) for _ in "rw")
+    for phase, op in instances(table, lambda op: op.reads in names or op.writes in names):
+        if op.sort != "zeros":
+            reads[op.read, (phase - op.lag) % table.period].append(op)
+            for place in op.written:
+                writes[place, phase].append(op)
+    for place, member, step in ((*it, step) for it in outputs for step in it[1].steps):
+        last = WHOLE[1] if member.output_version is None else member.output_version
+        low, high = member.output_range or WHOLE
+        for write in (it for it in writes[place, step] if overlap(extent(it), (low, high))):
+            first, end = max(extent(write)[0], low), min(extent(write)[1], high)
+            seen = (it for it in reads[place, step] if write.version <= it.read_version <= last)
+            for begins, ends in sorted(it.read_range or WHOLE for it in seen):
+                first = max(first, ends) if begins <= first else first
+            if first < end and write.version <= last:
+                message = (
+                    f"{place[0]} does not read all of {place[1]}, its result of {member.name}, so "
+                    "it is not known how long that has to last"
+                )
+                raise NotShared(Result(verdict="unknown", message=message))
 
 
 def _merged(table: Table, names: Collection[str]) -> Table:
@@ -109,15 +145,13 @@ def _labels(original: Flat, numbering: Numbering) -> Labels:
     raise _unknown("the buffers are used in different orders at the destinations of a multicast")
 
 
-def _with_slots_as_ranges(op: Effects) -> list[Op] | None:
-    if op.slot is None or op.range is not None or not op.bytes:
-        return None
-    return [replace(op.op, range=(op.slot, op.slot + op.bytes * max(op.amount, 1)))]
+def _with_extent_as_range(op: Effects) -> list[Op] | None:
+    return None if extent(op) == (op.range or WHOLE) else [replace(op.op, range=extent(op))]
 
 
 def _refuse_foreign_data(original: Flat, run: ReferenceRun, buffers: Array) -> None:
     """Compare what each read of the run finds with the buffers together, and apart."""
-    history = run.history(Cells(Flat(edit_ops(run.flat.table, _with_slots_as_ranges))), buffers)
+    history = run.history(Cells(Flat(edit_ops(run.flat.table, _with_extent_as_range))), buffers)
     sort, names = original.ops.sort[history.op], _old_names(original, history)
     writes = np.flatnonzero(history.writes)
     renews = np.zeros(len(sort), np.bool_)  # it is the first of those that replace the contents

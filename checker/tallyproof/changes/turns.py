@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from tallyproof.base.limits import MAX_OPERATIONS, MAX_PERIOD
+from tallyproof.changes.extents import partly_rewritten
 from tallyproof.changes.mutations import Merge
 from tallyproof.errors import InputError
 from tallyproof.table import Client, Op, Send, Table
@@ -26,6 +27,8 @@ LAST = 2**62  # as a version: the end of the step
 def in_turn(table: Table, sort: Merge, stems: Stems, copies: int) -> Table:
     """Each use takes the next of `copies`. A use is a label that is written in a buffer, or a step
     that raises a counter. The round grows to fit a whole number of turns."""
+    if sort == "buffers" and any(map(stems, partly_rewritten(table))):
+        raise InputError("a write may leave a part of the buffer as it was")
     uses = _uses(table, sort, stems)
     rounds = lcm(*(copies // gcd(copies, len(labels)) for labels in uses.values()))
     if rounds * table.period > MAX_PERIOD or rounds * table.operations > MAX_OPERATIONS:

@@ -9,7 +9,7 @@ import msgspec
 from tallyproof.changes.bench import SEARCH_SHARE, Bench
 from tallyproof.changes.costs import Cost, cost_of, latency_of
 from tallyproof.changes.mutate import CONCLUSIONS, Conclusion
-from tallyproof.changes.shrink.pooling import fewer_copies, merges
+from tallyproof.changes.shrink.pooling import fewer_copies
 from tallyproof.changes.shrink.removals import removals
 from tallyproof.changes.shrink.search import Outcome, Shrinker
 from tallyproof.changes.sizes import Size
@@ -79,7 +79,7 @@ def shrink(
     timed_out, torus = search.is_late(), search.bench.torus
     kept = [
         _kept(outcome, torus)
-        for offer in (removals, fewer_copies, merges)
+        for offer in (removals, fewer_copies, search.merges)
         for outcome in search.refused[offer]
     ]
     if search is not full:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from tallyproof.changes.barriers import barrier_of, barriers
 from tallyproof.changes.bench import Change
+from tallyproof.changes.extents import partly_rewritten
 from tallyproof.changes.mutations import Merge, merge_sets, merged, named_places
 from tallyproof.changes.sites import instances
 from tallyproof.changes.turns import Stem, in_turn
@@ -81,13 +82,17 @@ def _barrier_names(table: Table) -> set[str | None]:
     return {op.writes for op in all_effects(table) if barrier_of(op) in whole} if whole else set()
 
 
-def merges(table: Table) -> Iterator[Change]:
-    """A collective knows its input and output by their names, so those buffers stay apart."""
-    members = (it for client in table.clients.values() for it in client.collectives)
-    ends, tokens = {name for it in members for name in (it.input, it.output)}, _barrier_names(table)
+def kept_apart(original: Table) -> set[str | None]:
+    """Buffers that are not merged. A collective knows its input and output by their names."""
+    members = (it for client in original.clients.values() for it in client.collectives)
+    return {name for it in members for name in (it.input, it.output)} | partly_rewritten(original)
+
+
+def merges(table: Table, apart: set[str | None]) -> Iterator[Change]:
+    tokens = _barrier_names(table)
     for sort in SORTS:
         for kind, label, names in merge_sets(table, sort):
-            if tokens.isdisjoint(names) and (sort == "counters" or ends.isdisjoint(names)):
+            if tokens.isdisjoint(names) and (sort == "counters" or apart.isdisjoint(names)):
                 others = label if label.startswith("all ") else max(names)
                 text = f"use the {sort.removesuffix('s')} {min(names)} in place of {others}"
                 yield Change(sort, kind, text, _merge, (sort, label))

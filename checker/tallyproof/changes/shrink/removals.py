@@ -36,15 +36,27 @@ def removals(table: Table) -> Iterator[Change]:
     yield from signals(table)
     whole = barriers(table)
     ops = [op for op in all_effects(table) if not whole or barrier_of(op) not in whole]
+    called = _names({site_of(op) for op in ops})
     for sort, text, edit, name in WEAKENINGS:
         for site, named in {site_of(op): name(op) for op in ops if name(op)}.items():
-            words = text.format(named) if sort == "wait" else text.replace("the {}", str(site))
+            words = text.format(named) if sort == "wait" else text.replace("the {}", called[site])
             words = "drop the drain" if site.kind == "drain" else words
             yield Change(sort, site.line, words, _weakened, (edit, site))
     heard = _heard(table)
     for site in {site_of(op): None for op in ops if _less_unheard(op, heard) is not None}:
-        text = f"drop what {site} counts or stores for nobody"
+        text = f"drop what {called[site]} counts or stores for nobody"
         yield Change("count", site.line, text, _weakened, (_without_unheard, site))
+
+
+def _names(sites: set[Site]) -> dict[Site, str]:
+    """The search knows a change by its words, so sends of one line and buffer need their signal."""
+    alike = Counter((site.line, str(site)) for site in sites)
+    return {
+        site: f"{site} on {site.signal}"
+        if site.signal and alike[site.line, str(site)] > 1
+        else str(site)
+        for site in sites
+    }
 
 
 def widened(table: Table, change: Change, result: Result) -> Change | None:

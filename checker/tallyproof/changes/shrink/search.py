@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tallyproof.changes import flips
 from tallyproof.changes.bench import LATE, Bench, Change, changed
-from tallyproof.changes.shrink.pooling import fewer_copies, merges
+from tallyproof.changes.shrink.pooling import fewer_copies, kept_apart, merges
 from tallyproof.changes.shrink.removals import removals, signals, widened
 from tallyproof.changes.sizes import Size
 from tallyproof.result import Result
@@ -28,6 +28,7 @@ class Shrinker:
 
     def __init__(self, bench: Bench, proof: Result, share: float) -> None:
         self.bench, self.share, self.table, self._stats = bench, share, bench.table, proof.stats
+        self.merges: Offer = partial(merges, apart=kept_apart(bench.table))
         self.made: list[Change] = []
         self.refused: dict[Offer, list[Outcome]] = {}  # in the last pass through each
         self.sizes: dict[str, Size] = {}
@@ -38,7 +39,7 @@ class Shrinker:
         self._take(signals, None)
         self._take(removals, None)
         self._take(fewer_copies, BATCH)
-        self._take(merges, BATCH)
+        self._take(self.merges, BATCH)
         while not self.is_late():
             if resize:
                 self.resize()
