@@ -1,6 +1,7 @@
 """`fix` finds proved repairs that keep the data."""
 
 import pickle
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,6 +15,7 @@ from tallyproof.changes import bench, trials
 from tallyproof.changes.fix import edits, fix, proposals, search
 from tallyproof.changes.flips import without
 from tallyproof.check import check
+from tallyproof.cli import searches
 from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.machine.explore import explore
@@ -111,8 +113,28 @@ def test_a_second_copy_keeps_hooks_and_collectives(tmp_path):
     broken = load(write_model(tmp_path, body, '[parameters]\ntorus = "3"', imports))
     outcome, tables = fix(broken)
     first = outcome.repairs[0]
-    assert (sorted(kinds(first)), first.cost.bytes) == (["copy", "split"], 3 * 16)
+    assert (first.cost.packets, first.cost.bytes) == (0, 3 * 16) and "copy" in kinds(first)
     assert [it.steps for it in tables[0].clients["a@0"].collectives] == [(0, 1)]
+
+
+@pytest.mark.parametrize("use", ['a.compute("f", uses=["x", "y"])', 'a.read("x")\na.read("y")'])
+def test_an_exchange_both_ways_gets_two_copies_with_their_own_counters(use, tmp_path):
+    sends = 'a.send(node.at(1)["a"], "x", packets=2)\na.send(node.at(-1)["a"], "y", packets=2)'
+    body = f'{sends}\na.wait("x")\na.wait("y")\n{use}'
+    outcome, _ = fix(load(write_model(tmp_path, body, '[parameters]\ntorus = "3"')))
+    text = "use two copies of the buffers x, y in turn, each with its own counter"
+    (repair,) = (it for it in outcome.repairs if [edit.change for edit in it.edits] == [text])
+    assert (repair.cost.packets, repair.cost.buffers, repair.cost.counters) == (0, 6, 6)
+    assert repair.latency_us == min(it.latency_us for it in outcome.repairs)
+
+
+def test_progress_in_a_log_is_a_line_now_and_then(monkeypatch, capsys):
+    clock = [0]
+    monkeypatch.setattr(searches, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    with searches.searching(FOLDER_2 / "fence.json", (), None, None, False) as (_, _, show):
+        for clock[0] in range(12):
+            show(f"check {clock[0]}")
+    assert capsys.readouterr().err == "building the table\ncheck 5\ncheck 10\n"
 
 
 @pytest.mark.parametrize(

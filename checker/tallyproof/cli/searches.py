@@ -1,5 +1,7 @@
 """What `fix` and `shrink` share: a time limit on all of their work, and a table to save."""
 
+import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,8 @@ from tallyproof.load import load
 from tallyproof.table import Table
 from tallyproof.table.codec import table_json
 
+SECONDS_A_LINE = 5  # of progress, where standard error is no terminal
+
 
 @contextmanager
 def searching(
@@ -24,7 +28,8 @@ def searching(
     if out is not None and out.suffix.lower() == ".toml":
         raise InputError(f"--out {out}: what is saved is a table's JSON, not a model's TOML")
     try:
-        with progress(plain_lines=True) as show:
+        with progress(plain_lines=True) as each_stage:
+            show = each_stage if sys.stderr.isatty() else _now_and_then(each_stage)
             show("building the table")
             deadline = Deadline(timeout)
             with alarm(timeout):
@@ -33,6 +38,18 @@ def searching(
                 yield table, deadline.remaining(), show
     except OutOfTime:
         conclude(out_of_time(timeout or 0), None, as_json)
+
+
+def _now_and_then(show: Callable[[str], None]) -> Callable[[str], None]:
+    due = time.monotonic()
+
+    def show_if_due(stage: str) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + SECONDS_A_LINE
+            show(stage)
+
+    return show_if_due
 
 
 def save_table(out: Path | None, table: Table | None) -> list[str]:

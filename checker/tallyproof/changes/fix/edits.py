@@ -2,14 +2,15 @@
 slip at one node is mended at that node only."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from functools import partial
 from itertools import count
 from typing import Any
 
 from msgspec.structs import replace
 
 from tallyproof.changes.sites import Site, edit_phases, instances, site_of
-from tallyproof.changes.turns import Stem
+from tallyproof.changes.turns import Stem, in_turn
 from tallyproof.errors import InputError
 from tallyproof.layout.memory import Layout
 from tallyproof.table import Client, Drain, Op, Table, Wait
@@ -139,9 +140,17 @@ def _split_wait(
     step[waits[-1] : waits[-1] + 1] = [*_for_counts(wait, wait.amount - counts), own]
 
 
-def suffixed(names: str, name: str) -> Stem | None:
-    """Each of a family of `names` gets copies of its own."""
-    return (f"{name}.", "") if family(name) == names else None
+def suffixed(families: Container[str], name: str) -> Stem | None:
+    """Each name of the `families` gets copies of its own."""
+    return (f"{name}.", "") if family(name) in families else None
+
+
+def double_buffered(table: Table, buffers: tuple[str, ...]) -> Table:
+    """Two copies of these families of buffers, and of the counters that their packets raise."""
+    sends = (op for op in all_effects(table) if op.writes and family(op.writes) in buffers)
+    counters = {family(op.counts) for op in sends if op.counts}
+    table = in_turn(table, "buffers", partial(suffixed, buffers), 2)
+    return in_turn(table, "counters", partial(suffixed, counters), 2)
 
 
 def with_value(table: Table, site: Site, more: int) -> Table:

@@ -220,7 +220,7 @@ def _splits(clues: Clues) -> Iterator[Proposal]:
         yield site.line, text, edits.counted_apart, (site,)
     for site in clues.sites(lambda op: op.awaited):
         text = f"use two counters in turn for {site.signal}"
-        yield site.line, text, in_turn, ("counters", partial(edits.suffixed, site.signal), 2)
+        yield site.line, text, in_turn, ("counters", partial(edits.suffixed, {site.signal}), 2)
 
 
 def _orders_wanted(clues: Clues) -> Iterator[tuple[Event, Event, Order]]:
@@ -269,11 +269,29 @@ def _acknowledgements(clues: Clues) -> Iterator[Proposal]:
 
 
 def _copies(clues: Clues) -> Iterator[Proposal]:
-    for _, second, order in _orders_wanted(clues):
-        if clues.kind in ("overwrite", "stale-write"):
+    for first, second, order in _orders_wanted(clues):
+        overwritten = clues.kind in ("overwrite", "stale-write")
+        if overwritten:
             text = f"use two copies of the buffer {order.shared} in turn"
-            stems = partial(edits.suffixed, order.shared)
+            stems = partial(edits.suffixed, {order.shared})
             yield second.site.line, text, in_turn, ("buffers", stems, 2)
+        steps = {it.link.step for it in clues.events if it.site == first.site}
+        if overwritten or (len(steps) > 1 and not order.on_counters):  # or a later step's counted
+            reader = first if first.op.reads else second
+            for buffers in _received_with(clues, reader, order.shared):
+                names = f"buffer{'s' * (len(buffers) > 1)} {', '.join(buffers)}"
+                text = f"use two copies of the {names} in turn, each with its own counter"
+                yield reader.site.line, text, edits.double_buffered, (buffers,)
+
+
+def _received_with(clues: Clues, reader: Event, buffer: str) -> list[tuple[str, ...]]:
+    """Of the buffers that counted packets fill: those that the reader's statement reads, and those
+    that its step does. Neighbours that send both ways overtake each other in all of them."""
+    counted = {place for op in all_effects(clues.table) if op.counts for place in op.written}
+    reads = [op for op in clues.step(reader.link) if op.read in counted]
+    groups = [op for op in reads if op.op.line == reader.op.op.line], reads
+    names = (tuple(sorted({family(op.reads or "") for op in group})) for group in groups)
+    return [it for it in names if buffer in it]
 
 
 def _depths(clues: Clues) -> Iterator[Proposal]:
