@@ -58,6 +58,8 @@ lint: setup
 
 bench: test-setup
 	$(BIN)/python tests/bench/anton.py
+	$(BIN)/python tests/bench/released.py
+	$(BIN)/python tests/bench/shapes.py
 	$(BIN)/python tests/bench/workflow.py
 	$(BIN)/python tests/bench/images.py
 	$(BIN)/python tests/bench/allreduce.py

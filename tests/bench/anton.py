@@ -1,41 +1,24 @@
 """Time and peak memory from model to verdict, each as a whole command."""
 
-import json
 import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
 
-ROOT = Path(__file__).parents[2]
-PROGRAM = Path(sys.executable).with_name("tallyproof")
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from bench.measure import measured
+from support.command import PROGRAM, ROOT
+
 DHFR, LARGE = ROOT / "models/anton/dhfr.toml", ROOT / "models/anton/dhfr-4096.toml"
 FAULTS = "short-count early-forces late-clear shared-fft-counter unordered-flag no-polling"
 
 
-class Measured(NamedTuple):
-    seconds: float
-    megabytes: float  # of the largest process
-    result: dict
-
-
-def check(*arguments) -> Measured:
-    started = time.perf_counter()
-    with subprocess.Popen([PROGRAM, "check", *arguments, "--json"], stdout=subprocess.PIPE) as run:
-        output = run.stdout.read()
-        usage = os.wait4(run.pid, 0)[2]
-    return Measured(time.perf_counter() - started, usage.ru_maxrss / 1024, json.loads(output))
-
-
-def measure(name, *arguments, times=1) -> Measured:
-    """The run with the median time."""
-    runs = sorted((check(*arguments) for _ in range(times)), key=lambda run: run.seconds)
-    seconds, megabytes, result = median = runs[times // 2]
-    outcome = result["kind"] or f"{result['verdict']} ({', '.join(result['evidence'])})"
-    print(f"| {name} | {outcome} | {seconds:.2f} | {megabytes:,.0f} |", flush=True)
-    return median
+def measure(name, *arguments, times=1):
+    run = measured("check", *arguments, "--json", times=times)
+    print(f"| {name} | {run.outcome} | {run.seconds:.2f} | {run.megabytes:,.0f} |", flush=True)
+    return run
 
 
 def main():
