@@ -17,10 +17,8 @@ def test_help_lists_every_command():
 
 
 def test_help_explains_the_arguments_and_an_error_lists_the_choices():
-    assert (
-        "Models, tables, plans, or folders of them.  [required]"
-        in tallyproof("check", "--help").stdout
-    )
+    explained = " ".join(tallyproof("check", "--help").stdout.split())
+    assert "Models, tables, plans, images, or folders of them. [required]" in explained
     assert "Choose from: table, result. See --help." in tallyproof("schema").stderr
 
 
