@@ -67,6 +67,7 @@ bench: test-setup
 	$(BIN)/python tests/bench/ring.py --plot docs/images/ring.svg
 	$(BIN)/python tests/bench/mpi_ring.py
 	$(BIN)/python tests/bench/validate.py
+	$(BIN)/python tests/bench/validate.py models/anton/dhfr.toml --steps 8
 
 generated: setup
 	@$(INSTALL) coq

@@ -1,8 +1,9 @@
-(** A table with its certificate, run through the checker inside Coq: a checker that refused
-    everything would be sound too. *)
+(** A table with its certificate, and two traces, run through the checker and the validator inside
+    Coq: a program that refused everything would be sound too. *)
 
-From Tallyproof Require Import Machine.
+From Tallyproof Require Import Machine Traces.
 From Tallyproof.Checker Require Import Certificate Check.
+From Tallyproof.Validator Require Outcome Validate.
 
 Definition all : access := {| buffer := 0; bytes := None; version := 0 |}.
 Definition put (d : client) : op := Send [d] 1 false false false (Some all) false (Some 0) None 0 None None.
@@ -70,4 +71,16 @@ Proof. vm_compute; reflexivity. Qed.
 (** The next position may land while client 1 has yet to read this one. *)
 Example force_first_refused :
   check force_first (exchange_certificate 1 2) = Some (BadOperation SparesReads 0 0).
+Proof. vm_compute; reflexivity. Qed.
+
+Definition position_sent (n : Z) : list Traces.event := [Injects 0 n 1; Arrives 0 n 1 1].
+
+Example reuse_validated : exists v, Validate.validate reuse
+  (position_sent 0 ++ [Completes 1 0; Completes 1 1; Injects 1 2 1; Arrives 1 2 0 1; Completes 0 1; Completes 0 2] ++
+   position_sent 3 ++ [Completes 1 3; Completes 1 4]) = Outcome.Fine v.
+Proof. vm_compute; eexists; reflexivity. Qed.
+
+Example force_first_overwritten : Validate.validate force_first
+  (position_sent 0 ++ [Completes 1 0; Injects 1 1 1; Arrives 1 1 0 1; Completes 0 1; Completes 0 2] ++
+   position_sent 3 ++ [Completes 1 2]) = Outcome.Refused (Outcome.Overwritten (1, 0) (0, 0) (1, 0)).
 Proof. vm_compute; reflexivity. Qed.

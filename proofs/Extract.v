@@ -1,4 +1,4 @@
-(** Extraction of the checker and the step function to OCaml.
+(** Extraction of the checker, the validator and the step function to OCaml.
 
     Integers become OCaml's, and arithmetic goes through checked.ml, which raises an exception
     where a result would not fit. No way to take an integer apart is given, so if the code came to
@@ -6,6 +6,7 @@
 
 From Coq Require Import Extraction ExtrOcamlBasic.
 From Tallyproof Require Import Machine Explore Checker.Check.
+From Tallyproof.Validator Require Dict Validate.
 
 Extract Inductive nat => "int" ["0" "Checked.add 1"]
   "(fun zero succ n -> if n = 0 then zero () else succ (n - 1))".
@@ -38,4 +39,11 @@ Extract Inlined Constant forallb => "List.for_all".
 Extract Inlined Constant fold_left => "(fun f l a -> List.fold_left f a l)".
 Extract Inlined Constant seq => "(fun first n -> List.init n (Checked.add first))".
 
-Separate Extraction Tallyproof.Machine check shows.
+(** Dictionaries become hash tables. The Makefile refuses output with a cast in it, so OCaml's
+    types show that the code reaches them through these functions alone. *)
+Extract Constant Dict.dict "'a" => "'a In_place.t".
+Extract Inlined Constant Dict.empty => "In_place.empty".
+Extract Inlined Constant Dict.get => "In_place.get".
+Extract Inlined Constant Dict.put => "In_place.put".
+
+Separate Extraction Tallyproof.Machine check shows Validate.first_tracker Validate.feed Validate.position.

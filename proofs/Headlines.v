@@ -1,10 +1,12 @@
 (** The headline statements. docs/proofs.md says in plain words what they mean and what is trusted.
 
-    [table] and [safe] are defined in Machine.v, and [check] in Checker/Check.v. *)
+    [table] and [safe] are defined in Machine.v, and [check] in Checker/Check.v; [follows] and
+    [commits] in Traces.v, and [validate] in Validator/Validate.v. *)
 
-From Tallyproof Require Export Machine.
+From Tallyproof Require Export Machine Traces.
 From Tallyproof.Checker Require Import Certificate Check.
-From Tallyproof Require Examples Explore Soundness.Sound Soundness.Shows.
+From Tallyproof.Validator Require Import Outcome Validate.
+From Tallyproof Require Examples Explore Soundness.Sound Soundness.Shows Validation.Valid.
 
 (** * If the checker accepts, no execution of any length has any of the six violations
 
@@ -18,6 +20,20 @@ Proof. exact Sound.check_sound. Qed.
 
 Theorem reuse_is_safe : safe Examples.reuse.
 Proof. exact (Sound.check_sound _ _ Examples.reuse_accepted). Qed.
+
+(** * If the validator accepts a trace, it is an execution with no violation
+
+    There is no hypothesis about the table, and none about the events. *)
+
+Theorem accepted_traces_are_executions : forall (T : table) (events : list Traces.event) (v : tracker),
+  validate T events = Fine v ->
+  exists s, follows T events (initial T) s /\ forall c, position v c = pc s c.
+Proof. exact Valid.validate_sound. Qed.
+
+(** What [follows] forbids of each action is what the checker's theorem excludes of each state. *)
+Theorem commits_are_the_violations : forall T s v, v <> Deadlock ->
+  violation T s v <-> exists a, commits T s a v.
+Proof. exact Valid.commits_violation. Qed.
 
 (** * The tests run what the theorems speak of
 

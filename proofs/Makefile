@@ -1,10 +1,11 @@
 # Builds, audits and extracts the Coq development. docs/proofs.md describes the targets.
 
-SOURCES := $(filter-out Extract.v,$(sort $(wildcard *.v Checker/*.v Soundness/*.v Theorems/*.v)))
+SOURCES := $(filter-out Extract.v,$(sort $(wildcard *.v Checker/*.v Validator/*.v Soundness/*.v Validation/*.v Theorems/*.v)))
 OBJECTS := $(SOURCES:.v=.vo)
 LIBRARY := -Q . Tallyproof
 GENERATED := ../generated/checker
-EXTRACTED := Machine Explore $(basename $(notdir $(wildcard Checker/*.v)))
+PROGRAMS := $(wildcard Checker/*.v Validator/*.v)
+EXTRACTED := Machine Explore Traces $(basename $(notdir $(PROGRAMS)))
 
 .PHONY: build audit extract fresh clean
 .DELETE_ON_ERROR:
@@ -22,7 +23,7 @@ audit: build
 	./audit.sh $(SOURCES)
 
 # Extraction also writes modules of Coq's library, which Extract.v leaves unused.
-build/checker: Extract.v Explore.vo Checker/Check.vo Makefile
+build/checker: Extract.v Explore.vo Checker/Check.vo Validator/Validate.vo Makefile
 	rm -rf $@ build/raw && mkdir -p $@.partial build/raw
 	cd build/raw && coqc -q -noglob -Q ../.. Tallyproof -o Extract.vo ../../Extract.v
 	for name in $(EXTRACTED); do \
@@ -30,6 +31,7 @@ build/checker: Extract.v Explore.vo Checker/Check.vo Makefile
 	    sed -E '/^open (Bin[A-Za-z]+|Bool|Datatypes|List)$$/d' build/raw/$$name.ml; \
 	  } > $@.partial/$$name.ml || exit 1; \
 	done
+	! grep Obj.magic $@.partial/*.ml
 	mv $@.partial $@
 
 extract: build/checker

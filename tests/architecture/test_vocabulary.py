@@ -82,14 +82,14 @@ def test_every_operation_of_the_schema_has_a_number():
     assert sorted(kind.__struct_config__.tag for kind in get_args(Op)) == sorted(OPERATIONS)
 
 
-@pytest.mark.parametrize("source", ["generator/runtime/clients.c", "trace/native/machine.c"])
 @pytest.mark.parametrize("added", [False, True])
-def test_c_does_not_compile_with_a_kind_that_it_lacks(source, added, tmp_path):
+def test_c_does_not_compile_with_a_kind_that_it_lacks(added, tmp_path):
     header = c_header().replace("COMPUTE,\n", "COMPUTE,\nTP_NEW,\n" if added else "COMPUTE,\n", 1)
     header = header.replace("TP_DO_COMPUTE,", "TP_DO_COMPUTE, TP_DO_NEW,") if added else header
     (tmp_path / "tp_kinds.h").write_text(header)
     flags = ["-std=c11", "-fsyntax-only", "-Werror=switch-enum", f"-I{tmp_path}"]
-    done = subprocess.run(["cc", *flags, ROOT / "checker/tallyproof" / source], capture_output=True)
+    source = ROOT / "checker/tallyproof/generator/runtime/clients.c"
+    done = subprocess.run(["cc", *flags, source], capture_output=True)
     assert (done.returncode != 0, b"NEW" in done.stderr) == (added, added)
 
 

@@ -4,6 +4,7 @@
 
 The model's C is generated, built and run in the simulator. Each trace is then given to
 `tallyproof validate --engine stream`, and that whole process is measured, start-up included.
+Its time is that of Python and the validator together, and its memory that of the larger.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from pathlib import Path
 from tallyproof.resources import bundled
 
 TALLYPROOF = Path(sys.executable).with_name("tallyproof")
-LEAST_RATE = 500_000
+LEAST_RATE = 300_000
 MOST_GROWTH = 1.1
 
 

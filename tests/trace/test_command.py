@@ -30,7 +30,7 @@ def test_valid_exits_0_and_names_the_engine():
     code, output = command(trace_text(GOOD))
     assert code == 0
     assert output.startswith("valid: ")
-    assert "checked by the streaming validator" in output
+    assert "checked by the streaming validator; evidence: coq" in output
     assert "no end record" in output
 
 
@@ -52,6 +52,7 @@ def test_rejected_exits_1_and_names_the_line():
 def test_json(text, options, code, verdict):
     status, output = command(text, "--json", *options)
     assert (status, json.loads(output)["verdict"]) == (code, verdict)
+    assert not json.loads(output).get("evidence")
 
 
 def test_a_trace_too_long_for_tlc_is_streamed_from_its_start(tmp_path, monkeypatch):

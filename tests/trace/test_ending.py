@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from support.litmus import LITMUS
+from support.litmus import LITMUS, LITMUS_2
 from support.random_tables import random_table
 from support.tables import op, send, table, wait
 from support.traces import interpret, trace_text, walk
@@ -114,9 +114,10 @@ def endings(tables):
 def test_the_streaming_validator_ends_in_the_state_of_the_interpreter(monkeypatch):
     monkeypatch.setattr(stream, "conclude", lambda engine, machine, *_: machine)
     seen = Counter()
-    for each, events, expected in endings(load(case.path) for case in LITMUS):
+    parts = "position", "left", "pending", "network", "lanes", "fifos", "jammed_by", "flags"
+    for each, events, expected in endings(load(case.path) for case in LITMUS + LITMUS_2):
         found = stream.Stream(each).validate([trace_text(events)], "t")
-        for part in "position", "left", "pending", "network", "lanes", "fifos", "jammed_by":
+        for part in parts:
             assert getattr(found, part) == getattr(expected, part), (part, events)
             seen[part] += bool(getattr(found, part))
     assert all(seen.values())

@@ -1,4 +1,4 @@
-"""The interpreter as an engine of `validate`, which is how traces of format 2 are checked."""
+"""The interpreter as an engine of `validate`, and traces of format 2."""
 
 import re
 
@@ -22,6 +22,7 @@ SIGNAL = table(
     },
     format=2,
 )
+each_engine = pytest.mark.parametrize("engine", ["interpreter", "stream"])
 
 
 def written(folder, order):
@@ -29,11 +30,22 @@ def written(folder, order):
     return folder / "trace"
 
 
-@pytest.mark.parametrize("engine", [None, "stream"])
-def test_the_manuals_trace_is_valid_and_a_note_says_who_checked(engine, tmp_path):
+@pytest.mark.parametrize(
+    ("engine", "ran", "evidence"), [(None, "stream", ("coq",)), ("interpreter", "interpreter", ())]
+)
+def test_the_manuals_trace_is_valid(engine, ran, evidence, tmp_path):
     result = validate(SIGNAL, written(tmp_path, range(6)), engine)
-    assert (result.verdict, result.engine, result.events) == ("valid", "interpreter", 5)
-    assert "the interpreter answered" in result.notes[0]
+    assert (result.verdict, result.events) == ("valid", 5)
+    assert (result.engine, result.evidence) == (ran, evidence)
+
+
+@pytest.mark.parametrize(("order", "verdict"), [(range(6), "valid"), ([0, 1, 3], "rejected")])
+def test_without_ocaml_the_interpreter_answers_and_says_so(order, verdict, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("TALLYPROOF_CACHE", str(tmp_path / "cache"))
+    result = validate(SIGNAL, written(tmp_path, order), "stream")
+    assert (result.verdict, result.engine, result.evidence) == (verdict, "interpreter", ())
+    assert re.match("the interpreter answered.*ocamlopt was not found", result.notes[0])
 
 
 @pytest.mark.parametrize(
@@ -41,23 +53,27 @@ def test_the_manuals_trace_is_valid_and_a_note_says_who_checked(engine, tmp_path
     [
         ([0, 1, 3], "its packets have not all arrived"),
         ([0, 1, 4], "it holds 0, and 1 is awaited"),
-        ([0, 1, 5], "the client is at"),
+        ([0, 1, 5], "the client is at|out of turn; next is op 0 of 'b'"),
     ],
 )
-def test_an_event_that_comes_too_soon_is_rejected(order, cause, tmp_path):
-    result = validate(SIGNAL, written(tmp_path, order))
-    assert (outcome(result), cause in result.message) == (("rejected", 3, None), True)
+@each_engine
+def test_an_event_that_comes_too_soon_is_rejected(order, cause, engine, tmp_path):
+    result = validate(SIGNAL, written(tmp_path, order), engine)
+    assert outcome(result) == ("rejected", 3, None)
+    assert re.search(cause, result.message)
 
 
-def test_no_events_too_few_steps_and_a_timeout_are_not_valid(tmp_path):
+@each_engine
+def test_no_events_too_few_steps_and_a_timeout_are_not_valid(engine, tmp_path):
     with pytest.raises(InputError, match="no events"):
-        validate(SIGNAL, written(tmp_path, [0]))
-    assert validate(SIGNAL, written(tmp_path, range(6)), steps=1).verdict == "rejected"
-    assert validate(SIGNAL, written(tmp_path, range(6)), timeout=0).verdict == "unknown"
+        validate(SIGNAL, written(tmp_path, [0]), engine)
+    assert validate(SIGNAL, written(tmp_path, range(6)), engine, steps=1).verdict == "rejected"
+    assert validate(SIGNAL, written(tmp_path, range(6)), engine, timeout=0).verdict == "unknown"
 
 
 def test_the_command_names_the_engine(tmp_path):
-    done = tallyproof("validate", FOLDER_2 / "fence.json", written(tmp_path, [0, 1]))
+    trace = written(tmp_path, [0, 1])
+    done = tallyproof("validate", FOLDER_2 / "fence.json", trace, "--engine", "interpreter")
     assert (done.returncode, "checked by the interpreter" in done.stdout) == (0, True)
 
 

@@ -93,6 +93,8 @@ def test_files_as_people_save_them(content, block, saved, stream, monkeypatch):
         (text() + INJECT, ":7: .*after its end record, on line 6"),
         (START + b"\n" + INJECT.replace(b"}", b',"op":0}'), ":3: duplicate key 'op'"),
         (START + INJECT.replace(b"}", b',"\\u006fp":1}'), ":2: duplicate key 'op'"),
+        (START + INJECT.replace(b"}", b',"to":null,"to":null}'), ":2: duplicate key 'to'"),
+        (START + INJECT.replace(b"}", b',"to":n ull}'), ":2: not one JSON object"),
         (START + INJECT.replace(b"}", b',"cycle":7}'), ":2: .*unknown field `cycle`"),
         (START + INJECT.replace(b"}", b',"to":"a"}'), ":2: 'inject' takes no `to`"),
         (START + INJECT.replace(b"inject", b"land"), ":2: 'land' needs `to`"),
@@ -139,17 +141,27 @@ def plainly(content):
     return "rejected", parser.end_line, None
 
 
-def test_fuzzed_text_means_the_same_to_the_scanner_and_the_parser(stream):
+@pytest.mark.parametrize("cases", [1000, pytest.param(4000, marks=pytest.mark.slow)])
+def test_fuzzed_text_means_the_same_to_the_scanner_and_the_parser(cases, stream):
     def attempt(run, content):
         try:
             return run(content)
         except InputError as error:
             return "error", str(error)
 
-    rng, seen = random.Random(0), set()
+    rng, seen = random.Random(cases), set()
     pieces = [bytes([byte]) for byte in b'{}[]":,\\ \t\r\n\x00\x0c\xff-+.e0129a']
-    pieces += [b',"count":1', b',"op":0', b',"to":"a"', b"\\ud800", b"null", b"9" * 19, b""]
-    for _ in range(4000):
+    pieces += [
+        b',"count":1',
+        b',"op":0',
+        b',"to":"a"',
+        b',"to":null',
+        b"\\ud800",
+        b"null",
+        b"9" * 19,
+        b"",
+    ]
+    for _ in range(cases):
         body = bytearray(text(RECORDS[1:], ensure_ascii=rng.random() < 0.5))
         for _ in range(rng.choice([1, 1, 2, 4])):
             at = rng.randrange(len(body))

@@ -9,13 +9,15 @@ from tallyproof.load import load
 from tallyproof.trace.validate import validate
 
 
-def compare(cases, path, engines=("tlc", "stream")):
+def compare(cases, path):
     for table, events in cases:
         expected, in_flight = interpret(table, events)
         path.write_bytes(trace_text(events, in_flight))
-        for engine in engines:
+        for engine in ("tlc", "stream"):
             result = validate(table, path, engine)
             assert (result.engine, outcome(result)) == (engine, expected), result.message
+            if result.verdict == "valid":
+                assert result.evidence == ("tlc" if engine == "tlc" else "coq",)
 
 
 def one_of_each_outcome(tries):
@@ -53,4 +55,4 @@ def test_on_random_tables(tmp_path):
 def test_on_format_2(tmp_path):
     tables = {seed: random_table(seed, format=2) for seed in range(3)}
     cases = [(t, events) for seed, t in tables.items() for events in samples(t, seed, 2)]
-    compare(cases, tmp_path / "trace", ["tlc"])
+    compare(cases, tmp_path / "trace")

@@ -24,6 +24,18 @@ def run_tool(
     Raises `subprocess.TimeoutExpired` after `timeout` seconds. However the call ends, the tool
     and its children have ended too. `env` adds to the environment.
     """
+    with running(command, cwd=cwd, env=env) as child:
+        out, err = child.communicate(stdin, timeout)
+    return subprocess.CompletedProcess(
+        command, child.returncode, out.decode(errors="replace"), err.decode(errors="replace")
+    )
+
+
+@contextlib.contextmanager
+def running(
+    command: Sequence[str | Path], *, cwd: Path | None = None, env: Mapping[str, str] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """`command` with pipes for its streams. It and its children end with the block."""
     with contextlib.ExitStack() as cleanup:
         with uninterrupted():  # or an interrupt could strand the child
             try:
@@ -42,10 +54,7 @@ def run_tool(
                 ) from error
             cleanup.enter_context(child)
             cleanup.callback(_end, child)
-        out, err = child.communicate(stdin, timeout)
-    return subprocess.CompletedProcess(
-        command, child.returncode, out.decode(errors="replace"), err.decode(errors="replace")
-    )
+        yield child
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:

@@ -37,7 +37,7 @@ INSTALLERS: dict[Installable, Callable[[], Path]] = {
     Installable.checker: verified.install_checker,
 }
 PROGRAMS = (  # name, Debian's package, purpose
-    ("ocamlopt", "ocaml", "compiles the verified checker"),
+    ("ocamlopt", "ocaml", "compiles the verified checker and validator"),
     ("cc", "build-essential", "builds generated C"),
     ("make", "make", "builds generated C"),
     ("mpicc", "libopenmpi-dev", "builds generated C for MPI"),

@@ -43,10 +43,11 @@ def validate_command(
     place = "" if result.line is None else f"{trace}, line {result.line}: "
     kind = f"{result.kind}: " if result.kind else ""
     done = "" if result.steps is None else f"; steps that every client completed: {result.steps:,}"
+    evidence = f"; evidence: {', '.join(result.evidence)}" if result.evidence else ""
     lines = [
         f"{result.verdict}: {place}{kind}{result.message}",
         f"events accepted: {result.events:,}{done}",
-        f"checked by {ENGINE_NAMES[result.engine]}",
+        f"checked by {ENGINE_NAMES[result.engine]}{evidence}",
         *(f"note: {note}" for note in result.notes),
     ]
     finish(result, as_json, lines, result.exit_code)

@@ -13,7 +13,7 @@ def _c_enum(name: str, prefix: str, words: Sequence[str]) -> str:
 
 
 def c_header() -> str:
-    """tp_kinds.h, for the runtime and the streaming validator."""
+    """tp_kinds.h, for the runtime."""
     return (
         "#ifndef TP_KINDS_H\n#define TP_KINDS_H\n\n"
         + _c_enum("tp_kind", "TP_", OPERATIONS)

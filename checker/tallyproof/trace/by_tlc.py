@@ -26,6 +26,7 @@ def validate_by_tlc(
             verdict="rejected",
             engine="tlc",
             message=f"{what}: {cause_of(table, outcome)}",
+            evidence=("tlc",),
             events=index or 0,
             line=trace.start_line if index is None else trace.lines[index],
             kind=answer.kind,

@@ -4,8 +4,15 @@ from functools import partial
 
 from tallyproof.base.text import plural
 from tallyproof.machine.interpreter import Machine
+from tallyproof.result import Evidence
 from tallyproof.trace.doom import doomed_clients
 from tallyproof.trace.verdict import Engine, Validation, describe
+
+_EVIDENCE: dict[Engine, tuple[Evidence, ...]] = {
+    "tlc": ("tlc",),
+    "stream": ("coq",),
+    "interpreter": (),
+}
 
 
 def conclude(
@@ -31,6 +38,7 @@ def conclude(
         verdict="valid",
         engine=engine,
         message="the trace is an execution of the machine, with no violation",
+        evidence=_EVIDENCE[engine],
         events=events,
         steps=done,
         notes=("it has no end record, so it may have been cut short",) * (in_flight is None),

@@ -18,7 +18,7 @@ from tallyproof.table.codec import digest
 from tallyproof.table.events import Event
 from tallyproof.table.kinds import TRAVELS
 
-BLOCK_BYTES = 2**16
+BLOCK_BYTES = 2**19
 MAX_LINE_BYTES = 2**20
 _COUNTED = ("inject", *TRAVELS)
 

@@ -1,74 +1,52 @@
-"""The streaming validator: one pass over a trace, remembering only the machine's state."""
+"""The streaming validator: one pass over a trace, by the program that is proved sound in Coq."""
 
-import ctypes
-import json
-import struct
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-import numpy as np
+import msgspec
 
-from tallyproof.base.arrays import Array
-from tallyproof.errors import InputError
+from tallyproof.base.memory import without_cycle_collection
+from tallyproof.errors import ToolError
+from tallyproof.machine.wiring import Wiring
 from tallyproof.result import Kind
 from tallyproof.table import Table
 from tallyproof.table.events import Event
-from tallyproof.table.flat import ABSENT, Flat
-from tallyproof.table.kinds import ACTIONS
 from tallyproof.trace.ending import conclude
-from tallyproof.trace.library import library
 from tallyproof.trace.reader import Parser
-from tallyproof.trace.reasons import NO_MEMORY, TOO_LARGE, explain
-from tallyproof.trace.records import native_table
+from tallyproof.trace.reasons import explain
 from tallyproof.trace.state import last_state
 from tallyproof.trace.verdict import Validation, describe_event
+from tallyproof.verified.validator import Conversation, Refusal, Validator
 
 
 class Stream:
-    """Validates any number of traces of one table."""
+    """Validates any number of traces of one table. Raises ToolError if it cannot be built."""
 
+    @without_cycle_collection()
     def __init__(self, table: Table) -> None:
-        if table.format > 1:
-            raise InputError("the streaming validator reads only tables of format 1")
         self.table = table
-        self.native = library()
-        self.flat = Flat(table)
-        self.client_index = {name: index for index, name in enumerate(self.flat.names)}
-        integers, arrays = native_table(self.flat)
-        self.packed = _struct(integers, arrays)
-        text, spellings = bytearray(), []
-        for name, index in self.client_index.items():
-            forms = (json.dumps(name, ensure_ascii=plain)[1:-1].encode() for plain in (True, False))
-            for form in dict.fromkeys(forms):
-                spellings.append((len(text), len(form), index))
-                text += form
-        slots = np.full(2 << len(spellings).bit_length(), ABSENT, np.int64)
-        name_arrays = (np.frombuffer(text, np.uint8), np.array(spellings, np.int64), slots)
-        self.names = _struct((len(spellings), len(slots)), name_arrays)
-        self._arrays = arrays + name_arrays  # C keeps pointers into them
-        self.native.names_index(self.names)
+        self.wiring = Wiring(table)
+        self.validator = Validator(table)
 
     def validate(
         self, text: Iterable[bytes], origin: str, timeout: float | None = None, steps: int = 0
     ) -> Validation:
         """Check the pieces that `reader.blocks` gives."""
-        machine = self.native.machine_new(self.packed)
-        if not machine:
-            raise MemoryError
-        try:
-            return _Pass(self, machine, Parser(origin, self.table)).run(text, timeout, steps)
-        finally:
-            self.native.machine_free(machine)
+        with self.validator.begin() as conversation:
+            return _Pass(self, conversation, Parser(origin, self.table)).run(text, timeout, steps)
 
 
 class _Pass:
-    """One trace on its way through the machine."""
+    """One trace on its way through the validator."""
 
-    def __init__(self, stream: Stream, machine: int, parser: Parser) -> None:
-        self._stream, self._native = stream, stream.native
-        self._machine, self._parser = machine, parser
+    def __init__(self, stream: Stream, conversation: Conversation, parser: Parser) -> None:
+        self._stream, self._conversation, self._parser = stream, conversation, parser
         self._events = self._last_line = 0
+        # How much text to hand over at once. All that follows a line at which the validator stops
+        # was sent in vain, so this starts small again after each.
+        self._window = 0
 
+    @without_cycle_collection()
     def run(self, text: Iterable[bytes], timeout: float | None, steps: int) -> Validation:
         started = time.monotonic()
         for block in text:
@@ -77,55 +55,57 @@ class _Pass:
             if stopped := self._block(block):
                 return stopped
         self._parser.finish(self._events)
-        machine = last_state(self._stream.flat, self._machine)
+        state = self._conversation.last_state()
+        machine = last_state(self._stream.wiring, self._stream.validator, state)
         last_line = self._parser.end_line or self._last_line
         return conclude("stream", machine, self._events, last_line, self._parser.in_flight, steps)
 
     def _block(self, block: bytes) -> Validation | None:
-        """Let C take every line that it can, and the parser each one at which it stops."""
+        """Let the validator take every line that it can, and the parser each at which it stops."""
         parser, offset = self._parser, 0
         while offset < len(block):
-            reason = 0
+            refusal = None
             if parser.in_body:
-                progress = (ctypes.c_int64 * 4)(offset, parser.line, self._events, self._last_line)
-                names = self._stream.names
-                reason = self._native.scan(self._machine, names, block, len(block), progress)
-                offset, parser.line, self._events, self._last_line = progress
-                if offset == len(block):
-                    break
+                end = block.index(b"\n", min(offset + self._window, len(block) - 1)) + 1
+                taken = self._conversation.feed(block[offset:end])
+                if taken.events:
+                    self._events += taken.events
+                    self._last_line = parser.line + taken.last
+                parser.line += taken.lines
+                offset, refusal = offset + taken.size, taken.refusal
+                if offset == end:
+                    self._window += 2 * taken.size
+                    continue
             end = block.index(b"\n", offset)
             event = parser.parse(block[offset:end])
-            offset = end + 1
-            if event is not None:
-                if stopped := self._refusal(reason, event) if reason else self._apply(event):
-                    return stopped
-            elif parser.line == parser.start_line and (
-                reason := self._native.machine_start(self._machine)
-            ):
-                return self._refusal(reason, None)
+            offset, self._window = end + 1, 0
+            if parser.line == parser.start_line:
+                refusal = self._conversation.start.refusal
+            if refusal:
+                return self._refused(refusal, event)
+            if event and (stopped := self._respelled(event)):
+                return stopped
         return None
 
-    def _apply(self, event: Event) -> Validation | None:
-        index = self._stream.client_index
+    def _respelled(self, event: Event) -> Validation | None:
+        """Hand over, written plainly, an event that only the parser could read."""
         for name in (event.client, event.to):
-            if name is not None and name not in index:
+            if name is not None and name not in self._stream.table.clients:
                 return self._rejected(None, f"the table has no client {name!r}")
-        to = ABSENT if event.to is None else index[event.to]
-        action, client = ACTIONS.index(event.event), index[event.client]
-        record = _struct((action, client, event.step, event.op, to, event.count), ())
-        if reason := self._native.machine_apply(self._machine, record):
-            return self._refusal(reason, event)
+        taken = self._conversation.feed(msgspec.json.encode(event) + b"\n")
+        if taken.refusal:
+            return self._refused(taken.refusal, event)
+        if taken.events != 1:
+            raise ToolError(f"the verified validator cannot read line {self._parser.line}")
         self._events += 1
         self._last_line = self._parser.line
         return None
 
-    def _refusal(self, reason: int, event: Event | None) -> Validation:
-        if reason == NO_MEMORY:
-            raise MemoryError
-        if reason == TOO_LARGE:
-            return self._unknown("a count passes 2^62, the most that this engine holds")
-        table, detail = self._stream.table, self._native.machine_detail(self._machine).contents
-        kind, cause = explain(self._stream.flat, reason, detail)
+    def _refused(self, refusal: Refusal, event: Event | None) -> Validation:
+        if refusal.why == "too-large":
+            return self._unknown("a number passes 2^62, the most that this engine holds")
+        table = self._stream.table
+        kind, cause = explain(table, self._stream.validator, refusal)
         what = describe_event(table, event) if event else "at the start"
         return self._rejected(kind, f"{what}: {cause}")
 
@@ -141,10 +121,3 @@ class _Pass:
 
     def _unknown(self, message: str) -> Validation:
         return Validation(verdict="unknown", engine="stream", message=message, events=self._events)
-
-
-def _struct(integers: Sequence[int], arrays: Sequence[Array]) -> ctypes.Array[ctypes.c_char]:
-    """A C struct of 64-bit integers and then pointers to the arrays."""
-    addresses = (items.ctypes.data for items in arrays)
-    packed = struct.pack(f"{len(integers)}q{len(arrays)}P", *integers, *addresses)
-    return ctypes.create_string_buffer(packed)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from tallyproof.errors import InputError
+from tallyproof.errors import InputError, ToolError
 from tallyproof.table import Table
 from tallyproof.trace.by_interpreter import validate_by_interpreter
 from tallyproof.trace.reader import blocks, parse_trace
@@ -27,8 +27,8 @@ def validate(
 ) -> Validation:
     """Validate a trace file, which is read once and so may be a pipe.
 
-    By default TLC checks what is small enough for it, and the streaming validator the rest;
-    the interpreter checks the traces of a table of format 2.
+    By default TLC checks what is small enough for it, and the streaming validator the rest and
+    all tables of format 2. Where that cannot be built, the interpreter answers.
     A trace in which some client completes fewer than `steps` steps is rejected.
     """
     if steps < 0:
@@ -38,12 +38,8 @@ def validate(
         return _by_tlc(table, text, path, timeout, steps)
     if engine == "interpreter":
         return validate_by_interpreter(table, text, str(path), timeout, steps)
-    if table.format > 1:
-        result = validate_by_interpreter(table, text, str(path), timeout, steps)
-        note = "the interpreter answered, as the streaming validator reads only tables of format 1"
-        return msgspec.structs.replace(result, notes=(note, *result.notes))
     notes: tuple[str, ...] = ()
-    if engine is None and table.operations <= TLC_OPERATIONS:
+    if engine is None and table.format == 1 and table.operations <= TLC_OPERATIONS:
         head, lines = [], 0
         for block in text:
             head.append(block)
@@ -59,7 +55,13 @@ def validate(
 
     from tallyproof.trace.stream import Stream
 
-    result = Stream(table).validate(text, str(path), timeout, steps)
+    try:
+        stream = Stream(table)
+    except ToolError as error:
+        notes += (f"the interpreter answered, as the verified validator is not built: {error}",)
+        result = validate_by_interpreter(table, text, str(path), timeout, steps)
+    else:
+        result = stream.validate(text, str(path), timeout, steps)
     return msgspec.structs.replace(result, notes=notes + result.notes)
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from tallyproof.result import Kind
+from tallyproof.result import Evidence, Kind
 from tallyproof.table import Table
 from tallyproof.table.events import Event
 from tallyproof.table.origins import origin_of
@@ -19,6 +19,7 @@ class Validation(msgspec.Struct, frozen=True, kw_only=True):
     verdict: Literal["valid", "rejected", "unknown"]
     engine: Engine
     message: str
+    evidence: tuple[Evidence, ...] = ()
     events: int  # accepted, before any that was rejected
     steps: int | None = None  # that every client completed, if the trace is valid or too short
     line: int | None = None

@@ -1,4 +1,4 @@
-"""The certificate checker that is proved sound in Coq. docs/proofs.md says what that means."""
+"""The checker and the validator that are proved sound in Coq, as docs/proofs.md explains."""
 
 from tallyproof.verified.install import install_checker, installed_checker
 from tallyproof.verified.run import Outcome, recheck, run_checker

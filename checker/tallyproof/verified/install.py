@@ -1,4 +1,4 @@
-"""Compiling the extracted checker. It needs OCaml's native compiler, and not Coq."""
+"""Compiling the extracted checker and validator. That needs OCaml's compiler, and not Coq."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,23 +15,32 @@ _HINTS = (
     *("sections", "numbering", "routes", "places"),
     *("counter_index", "flag_index", "cell_index", "fifo_index", "hints"),
 )
+_VALIDATOR = ("Traces", "Dict", "Outcome", "Ledger", "Control", "Contents", "Validate")
+_TRACE_DRIVER = ("trace_line", "trace_event", "trace_replies", "trace_main")
 _COMPILE = ("ocamlopt", "-inline", "100", "-w", "-a+8", "-warn-error", "+8")  # a case is missing
+
+
+def _extracted(names: Sequence[str]) -> list[Path]:
+    return [bundled("generated") / "checker" / f"{name}.ml" for name in names]
+
+
+def _written(*names: str) -> list[Path]:
+    return [_DRIVER / f"{name}.ml" for name in names]
 
 
 def machine_sources() -> list[Path]:
     """The extracted code and the reader of tables, in the order in which they compile."""
-    extracted = [bundled("generated") / "checker" / f"{name}.ml" for name in _EXTRACTED]
-    return [_DRIVER / "checked.ml", *extracted, _DRIVER / "table_file.ml"]
+    return _written("checked") + _extracted(_EXTRACTED) + _written("table_file")
 
 
 def _checker_sources() -> list[Path]:
-    return machine_sources() + [_DRIVER / f"{name}.ml" for name in (*_HINTS, "main")]
+    return machine_sources() + _written(*_HINTS, "main")
 
 
-def _build(sources: Sequence[Path]) -> Build:
+def _build(sources: Sequence[Path], stem: str = "checker") -> Build:
     files = {source.name: source.read_bytes() for source in sources}
     remedy = "install OCaml 4.13 or later (Debian: ocaml)"
-    return Build("checker", (*_COMPILE, *files), files, remedy)
+    return Build(stem, (*_COMPILE, *files), files, remedy)
 
 
 def compile_program(sources: Sequence[Path]) -> Path:
@@ -42,6 +51,12 @@ def compile_program(sources: Sequence[Path]) -> Path:
 def install_checker() -> Path:
     """The verified checker's program, compiled if need be. Raises ToolError if it cannot be."""
     return compile_program(_checker_sources())
+
+
+def install_validator() -> Path:
+    """The same for the verified validator of traces."""
+    sources = _written("checked", "in_place") + _extracted(("Machine", "Loops", *_VALIDATOR))
+    return _build(sources + _written("table_file", *_TRACE_DRIVER), "validator").output()
 
 
 def installed_checker() -> Path | None:

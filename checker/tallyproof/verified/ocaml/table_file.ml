@@ -9,7 +9,8 @@ let contents path =
   close_in channel;
   text
 
-let read path : table =
+(* The table, and the kind of each client's operation at each position. *)
+let read_with_kinds path : table * (int -> int -> int) =
   let text = contents path and offset = ref 0 in
   let number () =
     offset := !offset + 8;
@@ -25,8 +26,7 @@ let read path : table =
     { buffer; version; bytes = optional pair }
   in
   let located = both number access in
-  let op () =
-    match number () with
+  let op = function
     | 0 ->
         let to_ = Array.to_list (several number) in
         let packets, from = pair () in
@@ -73,20 +73,26 @@ let read path : table =
     let depth = number () in
     declared |> Array.iter (fun values ->
         Array.iter (fun (name, value) -> Hashtbl.replace values (c, name) value) (several pair));
-    let distinct = several op in
+    let distinct = several (fun () -> let kind = number () in (Char.chr kind, op kind)) in
     let steps = several (fun () -> several (fun () -> distinct.(number ()))) in
     let labels = Array.mapi (fun step ops -> Array.make (Array.length ops) step) steps in
-    (depth, Array.concat (Array.to_list steps), Array.concat (Array.to_list labels))
+    let ops = Array.concat (Array.to_list steps) in
+    let kinds = String.init (Array.length ops) (fun i -> fst ops.(i)) in
+    (depth, Array.map snd ops, Array.concat (Array.to_list labels), kinds)
   in
   let all = Array.init (number ()) client in
   assert (!offset = String.length text);
-  let depths = Array.map (fun (depth, _, _) -> depth) all in
-  let programs = Array.map (fun (_, program, _) -> program) all in
-  let labels = Array.map (fun (_, _, labels) -> labels) all in
+  let depths = Array.map (fun (depth, _, _, _) -> depth) all in
+  let programs = Array.map (fun (_, program, _, _) -> program) all in
+  let labels = Array.map (fun (_, _, labels, _) -> labels) all in
+  let kinds = Array.map (fun (_, _, _, kinds) -> kinds) all in
   let sizes = Array.map Array.length programs in
   { clients = Array.length all; period; pressure;
     size = (fun c -> sizes.(c));
     program = (fun c i -> if sizes.(c) = 0 then coq_Compute else programs.(c).(i));
     step_at = (fun c i -> labels.(c).(i));
     depth = (fun c -> depths.(c));
-    start = lookup 0 0; capacity = lookup 1 widest; flag_start = lookup 2 0; flag_stride = lookup 3 0 }
+    start = lookup 0 0; capacity = lookup 1 widest; flag_start = lookup 2 0; flag_stride = lookup 3 0 },
+  fun c i -> Char.code kinds.(c).[i]
+
+let read path = fst (read_with_kinds path)
