@@ -289,3 +289,48 @@ def test_the_c_of_the_manuals_all_reduce_adds_up(tmp_path):
     table = msgspec.structs.replace(table, kernel=msgspec.convert(kernel_of(ALL_REDUCE), Kernel))
     done = run(build_c(table, tmp_path), "--steps", 3)
     assert (done.returncode, done.stdout.split()) == (0, ["0"] * (3 * 4 * 64)), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("second", "between", "warned"),
+    [
+        ("", "", True),
+        ("", 'b.send(a, counter="next"); a.wait("next")', False),
+        (", accumulate=True", "", False),
+    ],
+)
+def test_a_send_that_the_reference_run_never_reads_is_named(build, second, between, warned):
+    result = check(
+        build(f"""
+            b = node.client("b")
+            x = b.buffer("x", reused=True)
+            a.send(x, counter="first")
+            b.wait("first")
+            b.read(x)
+            {between}
+            a.send(x, counter="second"{second})
+            b.wait("second")
+            b.read(x)
+            b.send(a, counter="free")
+            a.wait("free")
+        """),
+        certify=False,
+    )
+    assert result.verdict == ("proved" if between else "violated")
+    unread = [text for text in result.warnings if "'x' is overwritten before any read" in text]
+    assert [text.split()[0] for text in unread] == ["proto.py:5"] * warned
+
+
+def test_a_send_of_which_a_part_lasts_is_not_named(build):
+    table = build("""
+        b = node.client("b")
+        x = b.array("x", 2)
+        a.send(x, counter=False, ordered=True)
+        a.send(x[1], ordered=True)
+        b.wait("x")
+        b.read(x)
+        b.send(a, counter="free")
+        a.wait("free")
+    """)
+    result = check(table, certify=False)
+    assert (result.verdict, result.warnings) == ("proved", ())

@@ -37,13 +37,22 @@ def numbered(
     flat, numbering = run.flat, Numbering(run, buffer_mask(run.flat, buffers))
     numbers = numbering.numbers(found := numbering.labels())
     if warn is not None:
-        early = numbering.early_reads(found, numbers).tolist()
-        for op in reversed({flat.op(op).line: op for op in reversed(early)}.values()):
+        for op in _one_a_line(flat, numbering.early_reads(found, numbers)):
             warn(
                 f"{flat.describe(op)}: reads a part of {flat.effects(op).reads!r} before its step "
                 "writes it, and so gets older data there; if that is meant, read with `.latest()`"
             )
+        for op in _one_a_line(flat, numbering.unread_sends()) if run.repeats else ():
+            warn(
+                f"{flat.describe(op)}: in the reference run, what it sends to "
+                f"{flat.effects(op).writes!r} is overwritten before any read, and a repair keeps "
+                "that; if it is meant to be read, make the next write wait for the reader"
+            )
     return relabelled(flat, numbers)
+
+
+def _one_a_line(flat: Flat, ops: Array) -> list[int]:
+    return sorted({flat.op(op).line: op for op in reversed(ops.tolist())}.values())
 
 
 def buffer_mask(flat: Flat, buffers: Collection[Place] | None) -> Array:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallyproof.base.arrays import Array
+from tallyproof.base.arrays import Array, sort_order
 from tallyproof.base.compiled import compiled_if
 from tallyproof.numbering.loops import NONE, STEP, Labels, Rules, label
 from tallyproof.numbering.run import ROUNDS, ReferenceRun
 from tallyproof.prover.schedule import LARGE
 from tallyproof.table.cells import Cells
-from tallyproof.table.flat import PLAIN, SORTS, ZEROS
+from tallyproof.table.flat import MESSAGE, PLAIN, SORTS, ZEROS
 from tallyproof.table.ops import LATEST
 
 
@@ -94,6 +94,17 @@ class Numbering:
             return np.flatnonzero(stated)
         op, first, _ = self._versions_of_cells(stated, ops.lag, found)
         return np.unique(op[first > numbers.read_version[op]])
+
+    def unread_sends(self) -> Array:
+        """The sends of which all is overwritten in the same step, before any read. That is how the
+        run looks if a sender gets ahead of its reader."""
+        ops, order = self.flat.ops, sort_order(self.history.cell)
+        op, step, cell, writes = (column[order] for column in self.history)
+        replaced = writes[1:] & (ops.sort[op[1:]] == PLAIN) & (op[1:] != op[:-1])
+        replaced &= (cell[1:] == cell[:-1]) & (step[1:] == step[:-1])
+        unread = self.writers & ops.injects & (ops.sort != MESSAGE)
+        unread[op[writes & ~np.append(replaced, False)[: len(op)]]] = False
+        return np.flatnonzero(unread)
 
     def _versions_in_step(self, readers: Array, lag: Array, found: Labels) -> tuple[Array, Array]:
         """The first and the last version that each reader's cells get in the step that it names."""
