@@ -2,7 +2,15 @@
 
 import re
 
+import pytest
+
 from support.command import ROOT
+from tallyproof.check import check
+from tallyproof.check.stored import replay_file
+from tallyproof.counterexample.diagram import write_diagram
+from tallyproof.errors import InputError
+from tallyproof.load import load
+from tallyproof.trace.validate import validate
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -43,3 +51,18 @@ def test_the_readme_lists_every_page():
 def test_the_example_of_the_api_page_runs(capsys):
     exec(re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/api.md").read_text("utf-8"))[1], {})
     assert capsys.readouterr().out.startswith("violated (overwrite)")
+
+
+def test_the_api_takes_paths_as_text(tmp_path):
+    table = load(str(ROOT / "models/anton/small.toml"), ["fault=late-clear"])
+    write_diagram(check(table), str(tmp_path / "chain.dot"))
+    assert "digraph" in (tmp_path / "chain.dot").read_text("utf-8")
+    for function in (replay_file, validate):
+        with pytest.raises(InputError, match="absent: No such file"):
+            function(table, str(tmp_path / "absent"))
+
+
+@pytest.mark.parametrize("settings", ["fault=late-clear", {"fault": "late-clear"}])
+def test_settings_that_are_no_list_are_refused_as_such(settings):
+    with pytest.raises(InputError, match="settings: expected a list"):
+        load(ROOT / "models/anton/small.toml", settings)

@@ -101,6 +101,6 @@ def _zero_payloads(table: Table) -> list[str]:
             return [
                 f"{origin_of(keys.line).line or op.client}: the {op_name(keys)} into {op.writes!r} "
                 "has inputs but no hook, so in the C it carries zeros, while the check of a "
-                "collective takes it to carry them; give it a `hook`, or a send a `source`"
+                "collective takes it to carry them; give it a `hook`, or send from a `source`"
             ]
     return []

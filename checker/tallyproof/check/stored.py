@@ -92,9 +92,9 @@ def replay_source(
     return in_plan_words(replay_file(draft.table, path, timeout), draft)
 
 
-def replay_file(table: Table, path: Path, timeout: float | None = None) -> Result:
+def replay_file(table: Table, path: str | Path, timeout: float | None = None) -> Result:
     """Replay a saved counterexample on `table`: violated if it still is one, or else unknown."""
-    text = check_json_text(read_input(path), str(path))
+    text = check_json_text(read_input(Path(path)), str(path))
     with naming_lines(text, str(path)):
         with blaming(f"{path}: not a counterexample", msgspec.DecodeError):
             saved = msgspec.json.decode(text, type=_Saved)

@@ -18,7 +18,7 @@ from tallyproof.result import EXIT_CODES
 UNTRIED = {
     "proved": "the schedule is proved as it stands",
     "unknown": "there is no counterexample to go by",
-    "violated": "a wrong result is mended only by moving other data",
+    "violated": "repairs keep the data as it is, and here the data itself is wrong",
 }
 OUTCOMES = {"unknown": "not decided", "error": "ill formed, or with other data"}
 

@@ -105,6 +105,6 @@ def _text(number: int, link: Link) -> str:
     return label(heading, *caller, *wrap(link.text, TEXT_WIDTH, max_lines=4, placeholder=" …"))
 
 
-def write_diagram(result: Result, path: Path) -> None:
+def write_diagram(result: Result, path: str | Path) -> None:
     """Draw a violated result, in the format that the file's ending names."""
-    write_graph(space_time(result), path)
+    write_graph(space_time(result), Path(path))

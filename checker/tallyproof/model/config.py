@@ -73,6 +73,8 @@ def read_config(path: Path, children: tuple[Path, ...] = ()) -> Config:
 
 def parse_settings(settings: Sequence[str]) -> dict[str, str]:
     """Split each KEY=VALUE. The last setting of a key stands."""
+    if isinstance(settings, str | dict):
+        raise InputError(f"settings: expected a list, such as ['torus=4x4x4'], got {settings!r}")
     pairs = [setting.partition("=") for setting in settings]
     for key, equals, _ in pairs:
         if not equals or not key.strip():
@@ -95,7 +97,11 @@ def choices(name: str, known: Iterable[str]) -> str:
     """The end of a message about a `name` that is not among those `known`."""
     names = sorted(known)
     close = difflib.get_close_matches(name, names, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"there are {', '.join(names) or 'none'}"
+    if close:
+        return f"did you mean {close[0]!r}?"
+    if len(names) == 1:
+        return f"there is only {names[0]!r}"
+    return f"there are {', '.join(names) or 'none'}"
 
 
 def _locate(name: str, within: Path) -> Path:

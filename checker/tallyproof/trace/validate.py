@@ -19,7 +19,7 @@ TLC_OPERATIONS = 25_000  # in a round of the table
 
 def validate(
     table: Table,
-    path: Path,
+    path: str | Path,
     engine: Engine | None = None,
     timeout: float | None = None,
     *,
@@ -31,6 +31,7 @@ def validate(
     all tables of format 2. Where that cannot be built, the interpreter answers.
     A trace in which some client completes fewer than `steps` steps is rejected.
     """
+    path = Path(path)
     if steps < 0:
         raise InputError(f"steps must be at least 0, not {steps}")
     text: Iterator[bytes] = blocks(path)
