@@ -201,6 +201,22 @@ Next ==
 
 Spec == Init /\ [][Next]_vars
 
+\* @type: ($packet) => Bool;
+IsPacket(p) == p.client \in Active /\ p.op \in DOMAIN Program[p.client] /\ p.copy \in Origin(p).copies
+
+TypeOK ==
+    /\ round \in [Active -> Nat] /\ left \in [Active -> Nat] /\ flag \in [AllFlags -> Int]
+    /\ \A c \in Active : /\ pc[c] \in DOMAIN Program[c]
+                         /\ \A p \in DOMAIN net[c] : IsPacket(p) /\ p.client = c /\ net[c][p] > 0
+    /\ \A c \in Owners : \A p \in Queued(c) : IsPacket(p) /\ p.copy.to = c
+    /\ \A k \in AllCounters : backlog[k] \in [Waiters[k] -> Nat]
+    /\ \A b \in Buffers : {newest[b], newestPlain[b]} \subseteq [Ranges[b] -> Int]
+    /\ violation \in {"none", "premature-read", "overwrite", "stale-write", "lost-count",
+                      "counter-overflow"}
+
+THEOREM Spec => []TypeOK
+
+\* Whether these hold depends on the table.
 NoPrematureRead == violation # "premature-read"
 NoOverwrite == violation # "overwrite"
 NoStaleWrite == violation # "stale-write"

@@ -2,6 +2,7 @@
 
      search TABLE STATES    prints the first violations that it finds, "safe" or "bounded"
      walk TABLE SEED STEPS  prints, for each state of a random walk, all that can happen there
+     serve TABLE            prints states and their successors, as they are asked for
      arithmetic A B ...     prints what checked.ml makes of each pair *)
 
 open Machine
@@ -186,6 +187,57 @@ let lateness seed = function
   | Execute c | Inject c | Choose (c, _) | Pop c -> Hashtbl.hash (seed, c) mod 8
   | Fetch (c, _, d) | Arrive (c, _, d) -> Hashtbl.hash (seed, c, d) mod 8
 
+(* A state as a JSON list of facts, each a word and numbers. *)
+let facts t s =
+  let fact word numbers =
+    Printf.sprintf "[%S,%s]" word (String.concat "," (List.map string_of_int numbers))
+  in
+  let of_instance c n =
+    let o = op_of t c n in
+    let nonzero word count key = if count = 0 then [] else [ fact word (count :: key) ] in
+    receivers o |> List.concat_map (fun d ->
+        nonzero "unfetched" (s.sent c n - loaded t s c n d) [ c; n; d ]
+        @ nonzero "ready" (loaded t s c n d - s.arrived c n d) [ c; n; d ]
+        @ match o.writes with
+          | Some ((x, _) as w) when some_landed t s c n d ->
+              let step, version = label t c n w in
+              let bytes = match x.bytes with Some (first, stop) -> [ first; stop ] | None -> [] in
+              [ fact "landed" ([ Bool.to_int (is_plain w); step; version; d; x.buffer ] @ bytes) ]
+          | Some _ | None -> [])
+  in
+  let of_op c i =
+    let o = t.program c i in
+    let backlog ((d, k) as counter) = fact "backlog" [ s.unwaited c counter; c; d; k ] in
+    let flags (f, _) = List.map (fun d -> fact "flag" [ s.flag_value (d, f); d; f ]) (receivers o) in
+    List.map backlog (Option.to_list (Counters.marked o))
+    @ List.concat_map flags (Option.to_list o.stores)
+  in
+  let of_client c =
+    let n = s.pc c in
+    let begun = is_post (op_of t c n) || s.sent c n > 0 in
+    fact "at" [ c; n; (if begun then quota t s c n - s.sent c n else 0) ]
+    :: each (n + 1) (of_instance c) @ each (t.size c) (of_op c)
+  in
+  let queued d = List.map (fun (c, n) -> fact "queued" [ c; n; d ]) (s.fifo d) in
+  "[" ^ String.concat "," (each_active t of_client @ each t.clients queued) ^ "]"
+
+(* Numbers each state that it prints, from 0. Given a number, it prints a line for each move from
+   that state, with the state that follows, and then an empty line. *)
+let serve t =
+  let states = Hashtbl.create 1024 in
+  let print move s =
+    Hashtbl.add states (Hashtbl.length states) s;
+    Printf.printf "%s:%s\n" move (facts t s)
+  in
+  print (if overflows t (initial t) then kind_name CounterOverflow else "") (initial t);
+  try
+    while true do
+      print_newline ();
+      let s = remembered (Hashtbl.find states (read_int ())) in
+      List.iter (fun move -> print (describe t s move) (snd move)) (successors t s)
+    done
+  with End_of_file -> ()
+
 let rec arithmetic = function
   | a :: b :: rest ->
       Checked.[ add; sub; mul; div; modulo ] |> List.iter (fun f ->
@@ -201,5 +253,6 @@ let () =
       Random.init (int_of_string seed);
       if overflows t (initial t) then print_endline "overflow"
       else walk t (lateness seed) (initial t) (int_of_string steps)
+  | [ "serve"; path ] -> serve (Table_file.read path)
   | "arithmetic" :: numbers -> arithmetic (List.map int_of_string numbers)
   | _ -> exit 2

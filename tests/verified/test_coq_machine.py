@@ -3,20 +3,17 @@
 import itertools
 import operator
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from support.coq_machine import Numbering, machine_runs
 from support.litmus import LITMUS, LITMUS_2
 from support.random_tables import random_table
 from tallyproof.engines import tlc
 from tallyproof.load import load
 from tallyproof.machine.explore import explore
 from tallyproof.machine.interpreter import Machine, Violation
-from tallyproof.table import Post, op_name
-from tallyproof.table.events import Event
 from tallyproof.verified.encode import encode_table
-from tallyproof.verified.install import compile_program, machine_sources
 
 STATES = 5000
 UNDECIDED = ["bounded"]
@@ -25,7 +22,7 @@ each_format = pytest.mark.parametrize("format", [1, 2])
 
 @pytest.fixture(scope="module")
 def program():
-    return compile_program([*machine_sources(), Path(__file__).with_name("machine_runs.ml")])
+    return machine_runs()
 
 
 @pytest.fixture
@@ -79,25 +76,6 @@ def test_search_agrees_with_tlc(coq, seeds, format):
     assert compared > 0.8 * len(seeds)
 
 
-def as_event(table, move):
-    """A move that machine_runs.ml printed, as the interpreter's event and its violations."""
-    action, client, instance, number, *kinds = move.split()
-    names = list(table.clients)
-    name, number = names[int(client)], int(number)
-    steps = enumerate(table.clients[name].steps)
-    ops = [(step, index, op) for step, ops in steps for index, op in enumerate(ops)]
-    rounds, position = divmod(int(instance), len(ops))
-    step, index, op = ops[position]
-    where = name, rounds * table.period + step, index
-    if action == "choose":
-        return Event(action, *where, count=number), kinds
-    if action in ("execute", "inject"):
-        return Event(op_name(op) if action == "execute" else action, *where), kinds
-    if action == "arrive":
-        action = "enqueue" if isinstance(op, Post) else "land"
-    return Event(action, *where, to=names[number]), kinds
-
-
 def walk_in_step(coq, table, seed):
     """Compare every action of every state of a walk. Returns the violations that were met."""
     lines, met = coq("walk", table, seed, 80).splitlines(), set()
@@ -105,9 +83,9 @@ def walk_in_step(coq, table, seed):
         with pytest.raises(Violation):
             Machine(table)
         return met
-    machine = Machine(table)
+    machine, numbering = Machine(table), Numbering(table)
     for line in lines:
-        moves = [as_event(table, move) for move in line.split(",") if move]
+        moves = [numbering.event(move) for move in line.split(",") if move]
         assert {event for event, _ in moves} == set(machine.enabled()), f"seed {seed}"
         for event, kinds in moves:
             if not kinds:
