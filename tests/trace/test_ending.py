@@ -57,6 +57,35 @@ def test_a_feeder_that_still_runs_frees_a_client_only_if_it_lasts(verdict, count
     assert verdict(clients, events).kind == kind
 
 
+def awaiting(value, test="=="):
+    return op("await", flag="f", value=value, test=test)
+
+
+@pytest.mark.parametrize("test", ["==", ">="])
+@pytest.mark.parametrize("local", [True, False])
+@pytest.mark.parametrize(("start", "kind"), [(0, "deadlock"), (1, None)])
+def test_clients_that_await_each_other_s_flags_are_stuck(verdict, test, local, start, kind):
+    def client(other, start):
+        signal = (
+            op("store", at=other, flag="f", value=1) if local else send(other, flag="f", value=1)
+        )
+        steps = [[op("compute"), awaiting(1, test), signal]]
+        return {"flags": {"f": {"start": start}}, "steps": steps}
+
+    clients = {"a": client("b", 0), "b": client("a", start)}
+    assert verdict(clients, [Event("compute", "a", 0, 0)], format=2).kind == kind
+
+
+@pytest.mark.parametrize(("value", "kind"), [(1, None), (2, None), (3, "deadlock")])
+def test_any_value_in_flight_may_be_the_one_that_is_seen(verdict, value, kind):
+    clients = {
+        "p": [send("q", flag="f", value=1), send("q", flag="f", value=2), wait("n")],
+        "q": {"flags": {"f": {}}, "steps": [[op("compute"), awaiting(value), send("p", "n")]]},
+    }
+    events = [Event("inject", "p", 0, 0), Event("inject", "p", 0, 1)]
+    assert verdict(clients, events, format=2).kind == kind
+
+
 def test_a_wait_too_long_to_look_ahead_to_is_no_deadlock(verdict):
     clients = {"p": [send("q", "n")], "q": [wait("n", 2**31)]}
     assert verdict(clients, [Event("inject", "p", 0, 0)]).verdict == "valid"
@@ -162,3 +191,14 @@ def test_the_doomed_never_move_and_without_fifos_none_is_missed(tables):
             assert bool(doomed) == bool(still), (each, events)
         seen[bool(doomed), bool(stuck_clients(machine))] += 1
     assert set(seen) == {(False, False), (True, False), (True, True)}
+
+
+def test_those_doomed_by_flags_never_move():
+    rng, awaits = random.Random(0), 0
+    for each, events, machine in endings(random_table(seed, format=2) for seed in range(200)):
+        if doomed := doomed_clients(machine):
+            assert set(doomed) <= never_seen_to_move(machine, rng, 3), (each, events)
+            awaits += not stuck_clients(machine) and any(
+                machine.next_op(client).watched for client in doomed
+            )
+    assert awaits

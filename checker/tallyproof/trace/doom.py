@@ -1,15 +1,15 @@
 """The clients that can never complete another operation, from the state in which a trace ends."""
 
 from tallyproof.machine.deadlock import stuck_clients
-from tallyproof.machine.interpreter import Machine
+from tallyproof.machine.interpreter import Instance, Machine
 from tallyproof.table.effects import Effects, Place
 
 LOOK_AHEAD = 100_000  # operations, beyond two rounds of the table
 
 
 def doomed_clients(machine: Machine) -> list[str]:
-    """Those that are stuck now, or else those whose wait is still short once all that feeds it
-    has run out. A client that can go on, and would be stuck only later, is not among them."""
+    """Those that are stuck now, or else those whose wait or await is not met once all that feeds
+    it has run out. A client that can go on, and would be stuck only later, is not among them."""
     if stuck := stuck_clients(machine):
         return stuck
     ahead, steps = _Unhindered(machine), 1
@@ -21,24 +21,31 @@ def doomed_clients(machine: Machine) -> list[str]:
 
 
 class _Unhindered(Machine):
-    """A copy of a state in which only counters hold anyone up: packets land at once, and there are
-    no FIFOs or violations. No continuation of the real state takes a client further than this."""
+    """A copy of a state in which only counters and flags hold anyone up: packets land at once, a
+    flag keeps every value that it gets, and there are no FIFOs or violations. No continuation of
+    the real state takes a client further than this."""
 
     def __init__(self, now: Machine) -> None:
         vars(self).update(vars(now.copy()))
         self.network, self.lanes, self.fifos, self.jammed_by = {}, {}, {}, None
         self._ready = list(self.position)
+        self._values = {flag: {value} for flag, value in self.flags.items()}  # `flags` has the most
         for key, (unfetched, ready) in now.network.items():
             op = self.op_at(*key[:3])
             if op.done is not None:
                 self._count((op.at, op.done), unfetched)
             if op.counts is not None:
                 self._count((key[3], op.counts), unfetched + ready)
-        # Those that have yet to pass the wait at which they stood.
+            if op.flag is not None:
+                self._store((key[3], op.flag), op, key[:3])
+        # Those that have yet to pass the operation at which they stood.
         self.held = {client for client in self.position if self.obstacle(self.next_op(client))}
         self._budget = LOOK_AHEAD + 2 * self.table.operations
 
     def obstacle(self, op: Effects) -> str | None:
+        if flag := op.watched:
+            wanted = self.wiring.value(op, self.position[op.client][0], flag)
+            return None if wanted in self._values[flag] else super().obstacle(op)
         return super().obstacle(op) if op.awaited else None
 
     def run(self, steps: int) -> bool:
@@ -59,12 +66,16 @@ class _Unhindered(Machine):
             if self.pending[client, counter] < op.amount:
                 return False
             self.pending[client, counter] -= op.amount
+        elif op.watched and self.obstacle(op):
+            return False
         elif op.injects:
             packets = self.left.pop(client, op.amount)
             for counter in op.counted:
                 self._count(counter, packets)
             if op.done is not None:
                 self._count((op.at, op.done), packets * len(op.to))
+        for flag in op.flagged:
+            self._store(flag, op, (client, step, index))
         self._move_to(client, step, index + 1)
         return True
 
@@ -72,3 +83,8 @@ class _Unhindered(Machine):
         for waiter in self.wiring.waiters.get(counter, ()):
             self.pending[waiter, counter] += count
             self._ready.append(waiter)
+
+    def _store(self, flag: Place, op: Effects, storer: Instance) -> None:
+        self._values[flag].add(value := self.wiring.value(op, storer[1], flag))
+        self.flags[flag] = max(self.flags[flag], value)
+        self._ready += self.wiring.watchers.get(flag, ())
