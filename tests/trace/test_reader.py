@@ -63,11 +63,12 @@ def saved(tmp_path):
         b"\n" + text().replace(b"\n", b"\n \r\n\n"),
         text().rstrip(),
         text().replace(b'"a"', b'"\\u0061"').replace(b'"op"', b'"\\u006fp"'),
+        text().replace(b'"inject"', b'"\\u0069nject"'),
         text().replace(b'"count": 2', b'"count": 2, "to": null'),
         gzip.compress(text(), mtime=0),
         text().decode().encode("utf-16"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 @pytest.mark.parametrize("block", [70, reader.BLOCK_BYTES])
 def test_files_as_people_save_them(content, block, saved, stream, monkeypatch):

@@ -94,7 +94,7 @@ let rec members names cursor line =
   expect cursor ':';
   if key = event_key && String.length line.event = 0 then (
     line.event <- word cursor;
-    if String.length line.event = 0 then raise Not_plain)
+    if String.length line.event = 0 || String.contains line.event '\\' then raise Not_plain)
   else if key = client_key && line.client = absent then line.client <- client names cursor
   else if key = step_key && line.step = absent then line.step <- number cursor
   else if key = op_key && line.op = absent then line.op <- number cursor
