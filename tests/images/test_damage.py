@@ -5,6 +5,7 @@ import json
 import random
 import re
 from collections import Counter
+from contextlib import nullcontext
 
 import pytest
 
@@ -89,6 +90,7 @@ def test_untouched_they_are_proved_with_no_assumption_about_slots():
         ("program", 0, 3, {"ordered": 1}, "`ordered` is set"),
         ("program", 0, 4, {"address": 0}, "tally is also another"),
         ("program", 0, 4, {"address": 2000}, "no such tally"),
+        ("program", 0, 4, {"address": 2}, "no such tally"),
         ("program", 0, 4, {"counter": 0}, "another tally of this counter"),
         ("program", 0, 6, {"bytes": 0}, "reads no bytes"),
         ("counters", 1, 0, {"used": 0}, "counter 0 does not belong to 'b'"),
@@ -99,6 +101,10 @@ def test_untouched_they_are_proved_with_no_assumption_about_slots():
         ("deliveries", 1, 0, {"flag": 25}, "'b' has no flag at"),
         ("operands", 0, 1, {"source": 4}, "its bytes leave its buffer"),
         ("operands", 0, 2, {"stride": 2}, "another stride"),
+        ("operands", 0, 0, {"fetches": 1}, "row 3.*`fetches` of its operands does not fit"),
+        ("operands", 0, 2, {"signals": 1}, "`signals` of its operands does not fit"),
+        ("operands", 0, 2, {"at_least": 1}, "`at_least` of its operands does not fit"),
+        ("operands", 1, 1, {"flagged": 0}, "`flagged` of its operands does not fit"),
         ("arguments", 0, 1, {"value": 2}, "has no row 3 of arguments"),
         ("arguments", 0, 1, {"value": 2**32 - 1}, "length is negative"),
         ("labels", 0, 0, {"end": 16}, "its range is not in its buffer"),
@@ -125,6 +131,47 @@ def test_a_multicast_goes_only_where_its_entries_lead():
 
 def test_a_preset_is_part_of_the_proof():
     assert check(decoded(edited(FILES, "counters", 0, 1, start=1))).kind == "premature-read"
+
+
+def posting(**keys):
+    return op("post", to="b", buffer="m", bytes=8, **keys)
+
+
+ADDING = send("b", None, "m", bytes=8, accumulate=True)
+
+
+@pytest.mark.parametrize(
+    ("writes", "uses", "ordered"),
+    [
+        ([[posting()], [posting()]], [[], [read("m")]], False),
+        ([[posting()], [posting()]], [[read("m")], []], False),
+        ([[posting()], [posting()]], [[read("m", lag=1)], [read("m")]], False),
+        ([[posting()], [posting()]], [[], [send("a", source="m")]], False),
+        ([[posting()], [ADDING]], [[], [read("m")]], False),
+        ([[ADDING], [posting()]], [[], [read("m")]], False),
+        ([[posting(), posting(version=1)]], [[read("m", version=1)]], False),
+        ([[posting(), posting(version=1)]], [[read("m"), read("m", version=1)]], True),
+        ([[posting()], [posting()]], [[], [read("m", lag=1), read("m")]], True),
+        ([[posting()], [posting()]], [[send("a", source="m")], [read("m")]], True),
+        ([[posting()], [posting()]], [[op("write", buffer="m", version=1)], [read("m")]], True),
+        ([[posting(range=[0, 8])], [posting(range=[8, 16])]], [[], [read("m")]], True),
+        ([[ADDING], [ADDING], [posting()]], [[], [read("m")], [read("m")]], True),
+        ([[posting()], [posting()]], [[], []], True),
+    ],
+)
+def test_an_older_message_must_not_be_able_to_land_on_newer_data(writes, uses, ordered):
+    clients = {"a": {"steps": writes}, "b": {"fifo": 2, "steps": uses}}
+    files = images_of(table(clients, format=2))
+    with nullcontext() if ordered else pytest.raises(InputError, match="no read comes between"):
+        assert decoded(files).period == len(writes)
+
+
+def test_a_file_that_lacks_its_last_lines_is_an_error():
+    for name, text in FILES.items():
+        lines = text.splitlines(keepends=True)
+        for kept in range(1, len(lines)) if name.endswith(".hex") else ():
+            with pytest.raises(InputError, match=f"{name}: it has {kept - 1} words, and"):
+                decoded(FILES | {name: b"".join(lines[:kept])})
 
 
 def with_index(**changes):

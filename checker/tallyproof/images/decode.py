@@ -17,6 +17,7 @@ from tallyproof.base.limits import MAX_OPERATIONS
 from tallyproof.base.memory import without_cycle_collection
 from tallyproof.errors import InputError, blaming
 from tallyproof.images.folder import Images, Rows
+from tallyproof.images.messages import MESSAGE, PLAIN, READ, SUM, Access, unordered
 from tallyproof.images.places import Places, common_names
 from tallyproof.images.words import MEMORIES
 from tallyproof.table import Client, Hardware, Op, Table
@@ -70,6 +71,7 @@ class _Decoder:
         self.fetches = self.sends & (self.more["fetches"] == 1)
         self.writes = (words["writes"] == 1) | self._is("post", "write")
         self.flagged = (self.sends & (self.more["flagged"] == 1)) | self._is("store", "await")
+        self._check_operands()
         self.holder = self._holders()
         self.targets = self._targets()
         self._resolve_buffers()
@@ -103,6 +105,15 @@ class _Decoder:
                 words.refuse(stray, f"`{field.name}` is set, and only {field.kinds} use it")
         words.refuse(words["hook"] > len(hooks), "the index has no such hook")
         words.refuse(self._is("send", "post", "wait") & (words["count"] == 0), "`count` is 0")
+
+    def _check_operands(self) -> None:
+        """Hardware may heed these bits whatever the kind, as a post's packet carries them too."""
+        more = self.more
+        meant = {"fetches": self.fetches, "flagged": self.flagged}
+        meant["signals"] = self.fetches & (more["signals"] == 1)
+        meant["at_least"] = self._is("await") & (more["at_least"] == 1)
+        for name, bit in meant.items():
+            self.words.refuse(more[name] != bit, f"`{name}` of its operands does not fit it")
 
     def _labels(self) -> dict[str, Array]:
         labels = self.images["labels"]
@@ -171,20 +182,50 @@ class _Decoder:
         many = users["multicast"] == 1
         names = [f"{address:#x}" for address in regions.address.tolist()]
         self.buffer_names = common_names(names, regions.client, buffer[many], at.op[many])
+        kinds = [~writes, self._is("post")[at.op], users["accumulate"] == 1]
+        sort = np.select(kinds, [READ, MESSAGE, SUM], PLAIN)
+        stated = first, np.where(end > 0, end, size)
+        extent = np.where(sort == PLAIN, stated, (offset, offset + length))
+        accesses = np.vstack([at.op, buffer, sort, extent])
 
         op = np.flatnonzero(self.fetches)
         users, address = self.words.take(op), self.more["source"][op]
         source = places.region("buffer", users, self.holder[op], address)
         offset, size = address - regions.address[source], regions.size[source]
-        _check_extent(users, offset, size, labels["source_first"][op], labels["source_end"][op])
+        first, end = labels["source_first"][op], labels["source_end"][op]
+        _check_extent(users, offset, size, first, end)
         self.source = self._by_op(op, source)
+        fetches = op, source, np.full(len(op), READ), first, np.where(end > 0, end, size)
+        self._check_messages(np.hstack([accesses, np.vstack(fetches)]))
 
-    def _check_slots(self, op: Array, buffer: Array, offset: Array, length: Array) -> None:
-        """A table takes the writes of one step and version to have bytes of their own."""
+    def _uses(self, op: Array) -> tuple[Array, Array]:
+        """Each step of the round with each row of the sorted `op` that runs in it."""
         step, word = expand(self.list_starts, self.step_list)
         phase = step - np.searchsorted(self.step_client, self.step_client)[step]
         use, row = expand(group_starts(op, len(self.words)), word)
-        keys = offset[row], self.labels["version"][op[row]], phase[use], buffer[row]
+        return phase[use], row
+
+    def _check_messages(self, accesses: Array) -> None:
+        _, buffer, sort, *_ = accesses
+        accesses = accesses[:, np.isin(buffer, buffer[sort == MESSAGE])]
+        accesses = accesses[:, np.argsort(accesses[0])]
+        phase, row = self._uses(accesses[0])
+        op, buffer, sort, first, end = accesses[:, row]
+        labels, reads = self.labels, sort == READ
+        phase = (phase - labels["lag"][op] * reads) % self.places.clients["period"][self.client[op]]
+        version = np.where(reads, labels["read_version"][op], labels["version"][op])
+        columns = np.column_stack([buffer, phase, version, sort, first, end, op])
+        if pair := unordered(map(Access._make, columns.tolist())):
+            old, new = (self.words.describe(it.op) for it in pair)
+            raise InputError(
+                f"{new}: it may land before what {old} wrote to the same bytes in an earlier step "
+                "or version, as one is a message and no read comes between them"
+            )
+
+    def _check_slots(self, op: Array, buffer: Array, offset: Array, length: Array) -> None:
+        """A table takes the writes of one step and version to have bytes of their own."""
+        phase, row = self._uses(op)
+        keys = offset[row], self.labels["version"][op[row]], phase, buffer[row]
         order = np.lexsort(keys)
         together = np.all([np.diff(key[order]) == 0 for key in keys[1:]], axis=0)
         row = row[order]
@@ -207,7 +248,8 @@ class _Decoder:
 
         op = np.flatnonzero(self._is("wait", "reset"))
         users, bits = self.words.take(op), self.images.widths.counters
-        users.refuse(users["address"] >> bits != 0, "there is no such tally")
+        tallies = np.diff(self.images.first["counters"])[users.node]
+        users.refuse(users["address"] >= tallies, "there is no such tally")
         tally = users.node.astype(np.int64) << bits | users["address"]
         account = self.counter[op] * len(places.names) + self.client[op]
         users.refuse(_differs(account, tally), "its tally is also another waiter's or counter's")

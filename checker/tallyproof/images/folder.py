@@ -25,7 +25,7 @@ INDEX = "images.json"
 Reader = Callable[[str], bytes | None]  # a file's contents by its name; None if it is absent
 Columns = Mapping[str, Array]
 _HEADING = "// tallyproof images of table "
-_TABLE = re.compile(re.escape(_HEADING).encode() + rb"(\S*)")
+_TABLE = re.compile(re.escape(_HEADING).encode() + rb"(\S*)(?: \((\w{1,20}) words\))?")
 
 
 class NodeFiles(msgspec.Struct, forbid_unknown_fields=True):
@@ -64,14 +64,16 @@ def images_folder(path: Path) -> Path | None:
 def write_images(index: Index, memories: Mapping[str, tuple[Array, Columns]]) -> dict[str, bytes]:
     """The files by name, given each memory's rows and their nodes. Fills in the index's `files`."""
     widths = msgspec.convert(index.widths, Widths)
-    heading = f"{_HEADING}{index.table}\n" + f"// {index.notice}\n" * bool(index.notice)
-    files = {name: (heading + text).encode() for name, text in sources(widths).items()}
+    heading, notice = _HEADING + index.table, f"// {index.notice}\n" * bool(index.notice)
+    files = {name: f"{heading}\n{notice}{text}".encode() for name, text in sources(widths).items()}
     for memory, (node, columns) in memories.items():
         text, numbers = pack(memory, widths, columns), dict[bytes, int]()
         ends = pairwise(group_starts(node, len(index.nodes)).tolist())
         for entry, (first, end) in zip(index.nodes, ends, strict=True):
             entry.files[memory] = numbers.setdefault(text[first:end].tobytes(), len(numbers))
-        files |= {file_name(memory, n): heading.encode() + words for words, n in numbers.items()}
+        for words, number in numbers.items():
+            opening = f"{heading} ({len(words) // text.shape[1]} words)\n{notice}"
+            files[file_name(memory, number)] = opening.encode() + words
     files[INDEX] = msgspec.json.encode(index).replace(b'{"clients":', b'\n{"clients":') + b"\n"
     return files
 
@@ -157,6 +159,7 @@ class Images:
             with blaming(name):
                 self._check_heading(text := _required(read, name))
                 words.append(words_in(text, memory, self.widths))
+                _check_length(text, len(words[-1]) // digits_of(memory, self.widths))
             self._hash.update(words[-1] + b"\n")
         starts = offsets(np.array([*map(len, words)]) // digits_of(memory, self.widths))
         node, word = expand(starts, file)
@@ -176,6 +179,12 @@ class Images:
             self._check_heading(found.encode())
             if re.sub("//.*", "", found).split() != expected.split():
                 raise InputError(f"it is not what the widths in {INDEX} give")
+
+
+def _check_length(text: bytes, words: int) -> None:
+    """A file that is cut at the end of a line could otherwise mean another table."""
+    if (named := _TABLE.match(text)) and named[2] not in (None, b"%d" % words):
+        raise InputError(f"it has {words} words, and its first line says {named[2].decode()}")
 
 
 def _required(read: Reader, name: str) -> bytes:
