@@ -3,6 +3,7 @@
 To run plain TLC on every litmus table, at the price of a JVM each: EVERY_LITMUS=1 pytest -k litmus
 """
 
+import json
 import os
 import re
 import shutil
@@ -15,10 +16,12 @@ from support.command import ROOT, tallyproof
 from support.litmus import FOLDER, LITMUS, LITMUS_2
 from support.programs import table_of
 from tallyproof.base.process import run_tool
+from tallyproof.check import check
 from tallyproof.engines import export
 from tallyproof.engines.instance import INVARIANT_OF
 from tallyproof.errors import InputError
 from tallyproof.load import load
+from tallyproof.table.remarks import Remarks, attach_remarks
 from tallyproof.tools.java import find_java, prepare_run
 from tallyproof.tools.tlc import find_jar, read_modules
 
@@ -91,6 +94,14 @@ def test_names_stay_text(plain_tlc, tmp_path):
     assert (code, "42 distinct states" in output) == (0, True), output
 
 
+def test_no_name_makes_apalache_replace_a_definition():
+    def using(buffer):
+        return {"steps": [[{"op": "write", "buffer": buffer}, {"op": "read", "buffer": buffer}]]}
+
+    text = export.exportable(table_of({"b": using("x"), "OVERRIDE": using("b x")})).module()
+    assert re.findall(r"(?m)^(\w+)_due", text) == ["b_x", "xOVERRIDE_b_x"]
+
+
 def test_the_manual_s_example(plain_tlc, tmp_path):
     page = (ROOT / "docs" / "engines.md").read_text("utf-8")
     start, command = map(str.split, re.findall("(?m)^tallyproof ((?:init|spec) .*)", page))
@@ -106,6 +117,23 @@ def test_the_manual_s_example(plain_tlc, tmp_path):
     assert "sends 2 packets" in (folder / "Protocol.tla").read_text()
     code, output = plain_tlc(folder)
     assert (code, "Invariant MyInvariant is violated" in output) == (12, True)
+
+
+def test_it_says_that_a_wrong_result_is_beyond_it(tmp_path):
+    ops = [{"op": "write", "buffer": "in"}, {"op": "write", "buffer": "out"}]
+    member = {"name": "sum", "steps": [0], "input": "in", "output": "out"}
+    clients = {name: {"steps": [ops], "collectives": [member]} for name in "ab"}
+    (file := tmp_path / "t.json").write_text(json.dumps({"format": 1, "clients": clients}))
+    assert check(load(file), certify=False).kind == "wrong-result"
+    done = tallyproof("spec", "t.json", "--out", "spec", cwd=tmp_path)
+    for text in done.stderr, (tmp_path / "spec" / "Protocol.tla").read_text():
+        assert "TLC passes it even if collective 'sum'" in text
+
+
+def test_the_remarks_on_a_table_open_its_module(tmp_path):
+    attach_remarks(table := load(FOLDER / "gather.json"), Remarks(("at 4 KiB",), ("one size",)))
+    text = (exported(table, tmp_path) / "Protocol.tla").read_text()
+    assert re.findall("Note: (.*)", text) == ["at 4 KiB.", "one size."]
 
 
 @pytest.mark.parametrize("name", ["MC.cfg", "Protocol.tla"])

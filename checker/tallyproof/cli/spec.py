@@ -9,7 +9,7 @@ import typer
 
 from tallyproof.base.text import printable
 from tallyproof.cli.options import File, Settings, progress, warn_of_model
-from tallyproof.engines.export import OWN_FILE, exportable, write_spec
+from tallyproof.engines.export import OWN_FILE, exportable, omissions, write_spec
 from tallyproof.errors import InputError, blaming
 from tallyproof.load import load
 
@@ -30,9 +30,9 @@ def spec_command(
             protocol = exportable(table)
         left = write_spec(protocol, out, shlex.join(["tallyproof", "spec", file.name, *options]))
     warn_of_model(table)
-    for name in left:
-        warning = f"warning: {out / name} is no longer generated, but was edited, so it stays"
-        print(printable(warning), file=sys.stderr)
+    stay = (f"{out / name} is no longer generated, but was edited, so it stays" for name in left)
+    for warning in (*omissions(table), *stay):
+        print(printable(f"warning: {warning}"), file=sys.stderr)
     print(printable(f"wrote {out / 'Protocol.tla'}; your own invariants go in {out / OWN_FILE}"))
     folder = shlex.quote(str(out))
     print(printable(f"check it with: cd {folder} && java -cp tla2tools.jar tlc2.TLC MC"))

@@ -25,6 +25,7 @@ from tallyproof.generator.folder import write_folder
 from tallyproof.table import Table
 from tallyproof.table.codec import digest
 from tallyproof.table.flat import Flat
+from tallyproof.table.remarks import remarks_of
 
 MANIFEST = "spec-manifest.json"
 OWN_FILE = "Invariants.tla"
@@ -86,7 +87,9 @@ def write_spec(protocol: Protocol, folder: Path, command: str) -> list[str]:
     it no longer has. `command` is recorded as the way to make it again."""
     table, table_digest = protocol.table, digest(protocol.table)
     made_by = f"Written by `{command}`, from the table with digest {table_digest}. Do not edit."
-    modules = spec_modules(protocol, table.description, made_by, _FITTED)
+    remarks = remarks_of(table)
+    scope = (f"Note: {it}." for it in (*remarks.notes, *remarks.warnings, *omissions(table)))
+    modules = spec_modules(protocol, table.description, made_by, *scope, _FITTED)
     files = {f"{name}.tla": text for name, text in modules.items()}
     files["MC.cfg"] = _config(first_bounds(Flat(table)))
     encoded = {name: text.encode() for name, text in files.items()}
@@ -94,6 +97,16 @@ def write_spec(protocol: Protocol, folder: Path, command: str) -> list[str]:
     if not ((own := folder / OWN_FILE).exists() or own.is_symlink()):
         write_atomically(own, _OWN)
     return left
+
+
+def omissions(table: Table) -> list[str]:
+    """What `check` may find violated in a table whose spec is safe."""
+    names = {it.name: None for client in table.clients.values() for it in client.collectives}
+    return [
+        f"the spec has no data, so TLC passes it even if collective {name!r} gives a wrong "
+        "result; `tallyproof check` covers that"
+        for name in names
+    ]
 
 
 def exportable(table: Table, logs: bool = False) -> Protocol:

@@ -33,7 +33,8 @@ class Names:
         text = unicodedata.normalize("NFKD", " ".join(map(str, words)))
         text = "".join(c for c in text if not unicodedata.combining(c))
         stem = "_".join(re.findall("[A-Za-z0-9]+", text))
-        if not re.match("(?![WS]F(_|$))[A-Za-z]", stem):  # WF_ and SF_ start a fairness condition
+        # WF_ and SF_ start a fairness condition, and Apalache puts OVERRIDE_x in the place of x.
+        if not re.match("(?!([WS]F|OVERRIDE)(_|$))[A-Za-z]", stem):
             stem = f"x{stem}"
         names = (stem if n == 1 else f"{stem}_{n}" for n in count(1))
         name = next(name for name in names if name not in self._taken)
