@@ -35,6 +35,8 @@ def space_time(result: Result) -> Digraph:
     title = label(*wrap(f"{result.kind}: {result.message}", 58))
     graph = new_graph(layout="neato", inputscale="72", outputorder="edgesfirst", bgcolor="white")
     graph.graph_attr.update(label=title, labelloc="t", fontsize="13", pad="0.2")
+    for number in range(len(clients)):  # first, so that arrows are drawn over them
+        graph.edge(f"top{number}", f"end{number}", color=LIFELINE, penwidth="2", dir="none")
     row = 0.0
 
     def place(name: str, x: float, row: float, text: str = "", **style: str) -> None:
@@ -69,7 +71,7 @@ def space_time(result: Result) -> Digraph:
         place("from", -COLUMN / 2, row, **POINT)
         place("to", COLUMN * (len(clients) - 0.5), row, **POINT)
         graph.edge("from", "to", dir="none", style="dotted", color=FAILURE, penwidth="2")
-        text = "the execution ends here; what is below never happens"
+        text = "the execution ends here; what is below has not happened"
         place("ending", COLUMN * (len(clients) - 1) / 2, row, text, height="0.2", **PLAIN)
         row += 0.75
     for number in undone:
@@ -78,7 +80,6 @@ def space_time(result: Result) -> Digraph:
     for number, (client, x) in enumerate(column.items()):
         place(f"top{number}", x, -0.75, label(client), fontsize="12", **PLAIN)
         place(f"end{number}", x, row - 0.4, **POINT)
-        graph.edge(f"top{number}", f"end{number}", color=LIFELINE, penwidth="2", dir="none")
     return graph
 
 
@@ -102,7 +103,8 @@ def _where(link: Link) -> str:
 def _text(number: int, link: Link) -> str:
     heading = f"{number + 1}. {MARKS[link.role]}{_where(link)}"
     caller = [f"called from {link.caller}"] if link.caller else []
-    return label(heading, *caller, *wrap(link.text, TEXT_WIDTH, max_lines=4, placeholder=" …"))
+    text = link.text.replace("the signal below", f"the signal of {number + 2}")  # as in a list
+    return label(heading, *caller, *wrap(text, TEXT_WIDTH, max_lines=4, placeholder=" …"))
 
 
 def write_diagram(result: Result, path: str | Path) -> None:
