@@ -16,7 +16,8 @@ from tallyproof.changes.shrink import Shrunk, shrink
 from tallyproof.changes.trials import Choice, Planned, Trials
 from tallyproof.check import SEARCHABLE_OPS, check
 from tallyproof.check.options import Progress
-from tallyproof.load import load
+from tallyproof.errors import blaming
+from tallyproof.load import load_unchecked
 from tallyproof.prover.contributions.arrivals import unordered_sums
 from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.schedule import Schedule
@@ -39,6 +40,7 @@ from tallyproof.result import Result
 from tallyproof.table import Table
 from tallyproof.table.codec import digest
 from tallyproof.table.flat import Flat
+from tallyproof.table.rules import checked_flat
 from tallyproof.table.torus import torus_of
 from tallyproof.timing.machine_file import machine_for
 
@@ -67,11 +69,12 @@ def build_review(
 ) -> tuple[Review, Timings]:
     """The review, and the timing's detail for the page's charts."""
     progress("building the table")
-    table = load(request.path, request.settings)
+    flat = _load(request)
+    table = flat.table
     if request.machine:
         machine_for(table, request.machine)  # a bad name or file is an error, not a note
     if request.against is None:
-        return _review(request, table, progress)[:2]
+        return _review(request, flat, progress)[:2]
     older = Request(
         path=request.against,
         settings=request.old_settings,
@@ -79,18 +82,25 @@ def build_review(
         full_size=request.full_size,
         timeout=request.timeout,
     )
-    old_table = load(older.path, older.settings)
-    old, _, old_result = _review(older, old_table, lambda it: progress(f"old: {it}"), brief=True)
-    review, timings, result = _review(request, table, progress)
-    difference = diff(old_table, table, progress=progress, known=(old_result, result))
+    old_flat = _load(older)
+    old, _, old_result = _review(older, old_flat, lambda it: progress(f"old: {it}"), brief=True)
+    review, timings, result = _review(request, flat, progress)
+    difference = diff(old_flat.table, table, progress=progress, known=(old_result, result))
     return replace(review, against=compare(old, review, difference)), timings
 
 
+def _load(request: Request) -> Flat:
+    """`load`, with the arrays that it makes on the way."""
+    table = load_unchecked(request.path, request.settings)
+    with blaming(request.path):
+        return checked_flat(table)
+
+
 def _review(
-    request: Request, table: Table, progress: Progress, brief: bool = False
+    request: Request, flat: Flat, progress: Progress, brief: bool = False
 ) -> tuple[Review, Timings, Result]:
     """A `brief` one has only what a comparison takes."""
-    design = _design(request, table)
+    design = _design(request, table := flat.table)
     run = partial(run_jobs, parallel=design.operations >= PARALLEL_FROM, progress=progress)
     patience = request.timeout
     if patience is None and design.operations <= SEARCHABLE_OPS:
@@ -101,22 +111,25 @@ def _review(
     result, timings, (inventory, flows), trial = run(
         {
             "proving": lambda: check(table, timeout=request.timeout).without_trace(),
-            "simulating": lambda: find_timings(table, request.machine),
+            "simulating": lambda: find_timings(flat, request.machine),
             "laying out": lambda: (take_inventory(table), [] if brief else dataflow(table)),
             "trying a smaller torus": lambda: small and small.edited("nothing", lambda same: same),
         }
     ).values()
-    proved, flat = result.verdict == "proved", Flat(table)
+    proved = result.verdict == "proved"
     uses = Features(table, flat.distinct_effects)
     smaller = (
         small if small and (trial.verdict, trial.kind) == (result.verdict, result.kind) else trials
     )
     listed, weakenings = requirements(table, uses, result.disjoint_slots)
-    planned: list[Planned] = [
-        (requirement.flipped, change, partial(trials.weakened, change, edit, smaller))
-        for requirement, change, edit, _ in weakenings
-        if proved or edit is flips.other_backpressure
-    ]
+    planned: list[Planned] = []
+    for requirement, change, edit, whole in weakenings:
+        mends = edit is flips.other_backpressure
+        checker = smaller if proved and mends and not whole else trials  # which spares nothing
+        if proved or mends:
+            planned.append(
+                (requirement.flipped, change, partial(checker.weakened, change, edit, smaller))
+            )
     choices = []
     for number, a in enumerate(() if brief else table.assumptions, 1):
         choices.append(Choice(id=f"A{number}", name=a.name, value=a.value, reason=a.reason))

@@ -1,9 +1,11 @@
 """Message sequence charts: what the clients of one node send, wait for and compute in a step."""
 
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import groupby
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -123,7 +125,8 @@ class _Drawer:
             for column, name in enumerate(clients, 1):
                 self.home[name], self.column[name] = node, column
         self._number = {name: number for number, name in enumerate(flat.names)}
-        self._shapes: dict[int, Hashable] = {}
+        self._ops = list(map(flat.distinct_effects.__getitem__, flat.row.tolist()))
+        self._shapes: list[int] = np.array(self._number_shapes())[flat.row].tolist()
         ops, copies = flat.ops, flat.copies
         self._own = ops.client.astype(np.int64) * flat.period + ops.step
         home = np.array([self.home[name] for name in flat.names])
@@ -147,19 +150,27 @@ class _Drawer:
                     when = part[0].tick, self.column[client], part[0].ops[0]
                     timed.append((when, self._own_row(action, part, node)))
                     for op in part[0].ops if action == "wait" else ():
-                        waits[self.flat.effects(op).waits_on].append((int(self.ticks[op]), when))
+                        waits[self._ops[op].waits_on].append((int(self.ticks[op]), when))
+        for due in waits.values():
+            due.sort()
         timed[:0] = self._incoming_rows(node, phase, waits)
         return [row for _, row in sorted(timed, key=lambda it: it[0])]
 
-    def _shape(self, number: int) -> Hashable:
-        """What like operations share."""
-        op = self.flat.effects(number)
-        if (shape := self._shapes.get(id(op))) is None:
-            names = (name and family(name) for name in (getattr(op, key) for key in NAMES))
+    def _number_shapes(self) -> list[int]:
+        """By distinct operation, a number that like ones share."""
+        shapes, seen = dict[Hashable, int](), dict[Hashable, int]()
+        names, manner = attrgetter(*NAMES), attrgetter("sort", "ordered", "fence", "value", "test")
+        numbers = []
+        for op in self.flat.distinct_effects:
             hook = op.op.hook if isinstance(op.op, Compute) else None
-            manner = op.sort, op.ordered, op.fence, op.value, op.test, self._action(op)
-            shape = self._shapes[id(op)] = type(op.op), hook, *names, *manner
-        return shape
+            place = op.at == op.client, self.home[op.at] == self.home[op.client]
+            key = type(op.op), hook, manner(op), place, names(op)
+            if (number := seen.get(key)) is None:
+                folded = (name and family(name) for name in names(op))
+                shape = *key[:3], self._action(op), *folded
+                number = seen[key] = shapes.setdefault(shape, len(shapes))
+            numbers.append(number)
+        return numbers
 
     def _action(self, op: Effects) -> Action:
         if op.waits_on:
@@ -172,11 +183,11 @@ class _Drawer:
         return "work" if not far else "fetch" if op.writes is None else "send"
 
     def _kind_of_row(self, run: _Run) -> tuple[Action, int]:
-        return self._action(self.flat.effects(run.ops[0])), run.turns
+        return self._action(self._ops[run.ops[0]]), run.turns
 
     def _runs(self, ops: range) -> Iterator[_Run]:
         """A loop's body stands once, at the time of its first turn."""
-        grouped = [(shape, list(group)) for shape, group in groupby(ops, self._shape)]
+        grouped = [(shape, list(group)) for shape, group in groupby(ops, self._shapes.__getitem__)]
         shapes, at = [shape for shape, _ in grouped], 0
         while at < len(shapes):
             length, turns = _loop_at(shapes, at)
@@ -187,7 +198,7 @@ class _Drawer:
             at += length * turns
 
     def _own_row(self, action: Action, runs: list[_Run], node: int) -> Row:
-        groups = [[self.flat.effects(op) for op in run.ops] for run in runs]
+        groups = [[self._ops[op] for op in run.ops] for run in runs]
         merged = [self._merged(ops, node) for ops in groups]
         client, beyond = groups[0][0].client, len(self.nodes[node][1]) + 1
         tail, targets = self.column[client], set[str]()
@@ -219,14 +230,16 @@ class _Drawer:
         """What comes from elsewhere stands just above the wait for it, if the step has one."""
         key = node * self.flat.period + phase
         arrivals = self._arrivals[slice(*self._incoming.searchsorted([key, key + 1]))]
-        groups: dict[tuple[str, Hashable, _When], list[int]] = defaultdict(list)
+        groups: dict[tuple[str, int, _When], list[int]] = defaultdict(list)
         sent = self.ticks[arrivals[:, 0]].tolist()
         for (number, receiver), tick in zip(arrivals.tolist(), sent, strict=True):
-            op, to = self.flat.effects(number), self.flat.names[receiver]
-            due = (row for at, row in waits.get((to, op.counts or op.flag or ""), ()) if at > tick)
-            groups[to, self._shape(number), next(due, (tick, 0, 0))].append(number)
+            op, to = self._ops[number], self.flat.names[receiver]
+            due = waits.get((to, op.counts or op.flag or ""), ())
+            later = bisect_left(due, (tick + 1,))
+            when = due[later][1] if later < len(due) else (tick, 0, 0)
+            groups[to, self._shapes[number], when].append(number)
         for (to, _, when), numbers in groups.items():
-            ops = [self.flat.effects(number) for number in numbers]
+            ops = [self._ops[number] for number in numbers]
             merged, senders = self._merged(ops, node, to), {op.client for op in ops}
             text = _words(merged)
             text = re.sub(r"s\b", "", text, count=1) if len(senders) > 1 else text  # "send"
@@ -238,7 +251,7 @@ class _Drawer:
         """One operation that stands for them all, with its partners in words."""
         first, changes = ops[0], dict[str, object]()
         for key in (*NAMES, "range", "read_range") if ops[1:] else ():
-            if (value := getattr(first, key)) and any(getattr(op, key) != value for op in ops):
+            if (value := getattr(first, key)) and {*map(attrgetter(key), ops)} != {value}:
                 changes[key] = family(value) if key in NAMES else None
         changes["amount"] = sum(op.amount for op in ops)
         if to is not None:
@@ -269,9 +282,11 @@ def _words(op: Effects) -> str:
     return text.replace(same, f" {op.writes} and its counter") if op.counts == op.writes else text
 
 
-def _loop_at(shapes: list[Hashable], at: int) -> tuple[int, int]:
+def _loop_at(shapes: list[int], at: int) -> tuple[int, int]:
     """The length of the shortest body that loops from here, and its turns."""
     for length in range(2, LONGEST_LOOP + 1):
+        if shapes[at + length : at + length + 1] != [shapes[at]]:
+            continue
         body, turns = shapes[at : at + length], 1
         while shapes[at + turns * length : at + (turns + 1) * length] == body:
             turns += 1

@@ -2,10 +2,12 @@
 
 from functools import cache
 
+from msgspec.structs import replace
+
 from tallyproof.base.text import plural
 from tallyproof.changes import flips
 from tallyproof.changes.sizes import Attempt, Size, least_size
-from tallyproof.changes.trials import Trial, Trials
+from tallyproof.changes.trials import Trial, Trials, as_trial
 from tallyproof.report.requirements import Features, Requirement
 from tallyproof.result import Kind, Result
 
@@ -18,10 +20,12 @@ def least_width(trials: Trials, result: Result, uses: Features) -> Size | None:
 
     @cache
     def attempt(bits: int) -> Trial:
+        if result.verdict == "proved" and bound is not None and bits >= bound.bit_length():
+            return as_trial(plural(bits, "bit"), replace(result, evidence=("static",)), None)
         return trials.edited(plural(bits, "bit"), lambda t: flips.with_counter_bits(t, bits))
 
-    backlog = int(result.stats.get("counter_backlog", uses.largest_wait))
-    guess = max(backlog.bit_length(), 1)
+    bound = result.stats.get("counter_backlog")  # the proof's own, so it needs no second proof
+    guess = max((uses.largest_wait if bound is None else bound).bit_length(), 1)
     return _least(attempt, result, "counter-overflow", trials.table.counter_bits, guess)
 
 

@@ -7,7 +7,7 @@ import msgspec
 from tallyproof.errors import InputError
 from tallyproof.routing.dependencies import check_routing
 from tallyproof.routing.scheme import Routing
-from tallyproof.table import Table
+from tallyproof.table.flat import Flat
 from tallyproof.table.torus import Node, port_name
 from tallyproof.table.words import subject
 from tallyproof.timing.costs import byte_ns, link_loads
@@ -48,14 +48,15 @@ class Timings(msgspec.Struct, kw_only=True):
     lanes: dict[str, list[tuple[float, float, Activity, str]]] = {}  # its units' work, in µs
 
 
-def find_timings(table: Table, choice: str | None) -> Timings:
+def find_timings(flat: Flat, choice: str | None) -> Timings:
+    table = flat.table
     timings = Timings(machine=choice or (table.hardware and table.hardware.name) or GENERIC)
     try:
         machine = machine_for(table, timings.machine)
     except InputError as error:
         machine = machine_for(table, GENERIC)
         timings.machine, timings.obstacle = GENERIC, f"timed as generic: {error}"
-    workload = Workload(table, machine)
+    workload = Workload(table, machine, flat)
     try:
         run = Simulation(workload, machine)
     except InputError as error:

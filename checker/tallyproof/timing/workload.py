@@ -41,8 +41,8 @@ class Arrays(NamedTuple):
 class Workload:
     """Access to a unit's own memory takes no time, and is left out."""
 
-    def __init__(self, table: Table, machine: MachineFile) -> None:
-        self.table, self.network, self.flat = table, Network(table, machine), Flat(table)
+    def __init__(self, table: Table, machine: MachineFile, flat: Flat | None = None) -> None:
+        self.table, self.network, self.flat = table, Network(table, machine), flat or Flat(table)
         flat, ops, copies = self.flat, self.flat.ops, self.flat.copies
         unit = np.array(table.units())
         hooks: dict[str, int] = {}
