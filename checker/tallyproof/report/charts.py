@@ -144,8 +144,8 @@ def step_timeline(estimate: Estimate, timings: Timings, step: int) -> Markup:
         axes = _draw_lanes(figure, moved, 0, end - begin, f"step {step}", len(parts))
         axes.axhline(len(parts) - 0.5, color="#5a6875", linewidth=0.6)
         for row, spans in enumerate(parts.values()):
-            text = f"  {sum(span[1] - span[0] for span in spans):,.3f} µs"
-            axes.text(end - begin, row, text, va="center")
+            text = f"{sum(span[1] - span[0] for span in spans):,.3f} µs"
+            axes.text(1.01 * (end - begin), row, text, va="center")
         return _svg(figure)
 
 
@@ -212,6 +212,7 @@ def _name_bars(axes: Axes, row: int, spans: Sequence[_Span], length: float) -> N
 def _mark_steps(axes: Axes, estimate: Estimate, end: float) -> None:
     for step, run in groupby(estimate.critical_path, lambda stretch: stretch.step):
         stretches = list(run)
-        if sum(stretch.duration_us for stretch in stretches) > end / (1.2 * MOST_TICKS):
+        if (time := sum(stretch.duration_us for stretch in stretches)) > end / (1.2 * MOST_TICKS):
             axes.axvline(stretches[0].start_us, color="#5a6875", linewidth=0.5)
-            axes.text(stretches[0].start_us, -0.55, f" step {step}", va="bottom", fontsize=7)
+            text = f"step {step}\n{time:.3g} µs"
+            axes.text(stretches[0].start_us, -0.55, text, va="bottom", fontsize=7)
