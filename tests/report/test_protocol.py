@@ -108,6 +108,12 @@ def test_antons_dataflow_is_in_the_order_of_time():
     assert not any(lane.held[0][0] or lane.held[-1][1] for lane in lanes(flow))
 
 
+def test_a_stage_that_some_clients_skip_keeps_its_place(reviewed):
+    for flow in reviewed("gromacs").review.step_flows:
+        hooks = [stage.hook for stage in flow.stages if stage.client == "gpu"]
+        assert "reduce_local" not in hooks[hooks.index("update") :]
+
+
 def test_a_lagged_read_is_drawn_as_coming_from_an_earlier_step():
     ops = [read("x", lag=1), op("compute", hook="f"), op("write", buffer="x")]
     (flow,) = drawn(table_of({"a": {"steps": [ops]}}), step_flows)

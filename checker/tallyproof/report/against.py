@@ -1,5 +1,6 @@
 """What changed between the reviews of two designs."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
@@ -59,8 +60,8 @@ def _subject(requirement: Requirement) -> str:
 
 
 def _demand(requirement: Requirement) -> str:
-    """Without its least size, which is among the figures."""
-    return requirement.text.partition(" For this design, ")[0]
+    """Without its least size, and the examples, which only a proved design has."""
+    return re.split(" For this design, | Nothing orders ", requirement.text)[0]
 
 
 def _use(signal: Signal) -> object:

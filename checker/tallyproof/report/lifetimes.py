@@ -1,6 +1,8 @@
 """A step's dataflow in the order of time: its stages, and the buffers that each takes and gives."""
 
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -9,6 +11,7 @@ import numpy as np
 from tallyproof.base.arrays import Array
 from tallyproof.report.order import kinds_of_step
 from tallyproof.table.alike import client_kinds, family
+from tallyproof.table.effects import Effects
 from tallyproof.table.flat import Flat
 from tallyproof.table.ops import Compute
 
@@ -24,7 +27,7 @@ class TimedStage(msgspec.Struct, frozen=True):
 
 class StepFlow(msgspec.Struct):
     steps: list[int]  # of the round
-    stages: list[TimedStage]  # by their first instance in the machine
+    stages: list[TimedStage]
 
 
 class Lane(NamedTuple):
@@ -32,6 +35,9 @@ class Lane(NamedTuple):
 
     buffer: str
     held: list[tuple[bool, bool]]
+
+
+_Key = tuple[str, str, tuple[str, ...]]  # a stage without its writes
 
 
 def step_flows(flat: Flat, ticks: Array) -> list[StepFlow]:
@@ -49,40 +55,47 @@ def step_flows(flat: Flat, ticks: Array) -> list[StepFlow]:
 
 
 def _stages(flat: Flat, ops: Array, ticks: Array, kinds: dict[str, str]) -> list[TimedStage]:
-    """A read belongs to the stage after it, and a write to the stage before it. Where a write or
-    the step's end follows a read with no computing between, that is a stage too."""
-    found: dict[tuple[str, str, frozenset[str]], tuple[list[tuple[int, int]], set[str]]] = {}
-    client, when, reads, gives = "", (0, 0), set[str](), None
+    """In the order of their first instances, but none above one that its client does first."""
+    writes: dict[_Key, set[str]] = defaultdict(set)
+    first: dict[_Key, int] = {}
+    before: dict[_Key, set[_Key]] = defaultdict(set)
+    timed = zip(map(flat.effects, ops.tolist()), ticks[ops].tolist(), strict=True)
+    for client, program in groupby(timed, lambda it: it[0].client):
+        own: dict[_Key, None] = {}
+        for tick, hook, reads, gives in _own_stages(program):
+            key = kinds[client], hook, tuple(sorted(reads))
+            writes[key] |= gives
+            first[key], own[key] = min(first.get(key, tick), tick), None
+        for earlier, later in pairwise(own):
+            before[later].add(earlier)
+    left, order = dict.fromkeys(sorted(first, key=first.__getitem__)), []
+    while left:
+        ready = (key for key in left if left.keys().isdisjoint(before[key]))
+        del left[key := next(ready, next(iter(left)))]
+        order.append(TimedStage(*key, tuple(sorted(writes[key]))))
+    return order
 
-    def begin(hook: str) -> set[str]:
-        first, writes = found.setdefault((kinds[client], hook, frozenset(reads)), ([when], set()))
-        first[0] = min(first[0], when)
-        reads.clear()
-        return writes
 
-    for index, (row, tick) in enumerate(
-        zip(flat.row[ops].tolist(), ticks[ops].tolist(), strict=True)
-    ):
-        op = flat.distinct_effects[row]
-        if op.client != client:
-            if reads:
-                begin("")
-            client, gives = op.client, None
-        when = tick, index
+def _own_stages(
+    program: Iterable[tuple[Effects, int]],
+) -> list[tuple[int, str, set[str], set[str]]]:
+    """Each with its tick, hook, reads and writes. A read belongs to the stage after it, and a write
+    to the stage before it. Where a write or the step's end follows a read with no computing
+    between, that is a stage too."""
+    stages, reads, tick = list[tuple[int, str, set[str], set[str]]](), set[str](), 0
+    for op, tick in program:
         if isinstance(op.op, Compute):
-            gives = begin(family(op.op.hook or "compute"))
+            stages.append((tick, family(op.op.hook or "compute"), reads, set()))
+            reads = set()
         elif op.sort != "zeros":
             if op.reads is not None:
                 reads.add(family(op.reads))
             if op.writes is not None:
-                gives = begin("") if reads or gives is None else gives
-                gives.add(family(op.writes))
-    if reads:
-        begin("")
-    return [
-        TimedStage(kind, hook, tuple(sorted(takes)), tuple(sorted(writes)))
-        for (kind, hook, takes), (_, writes) in sorted(found.items(), key=lambda it: it[1][0])
-    ]
+                if reads or not stages:
+                    stages.append((tick, "", reads, set()))
+                    reads = set()
+                stages[-1][3].add(family(op.writes))
+    return [*stages, (tick, "", reads, set())] if reads else stages
 
 
 def lanes(flow: StepFlow) -> list[Lane]:
@@ -93,7 +106,8 @@ def lanes(flow: StepFlow) -> list[Lane]:
         reads = [row for row, it in enumerate(flow.stages) if buffer in it.reads]
         writes = [row for row, it in enumerate(flow.stages) if buffer in it.writes]
         first = -1 if not writes or (reads and reads[0] <= writes[0]) else writes[0]
-        last = end if not reads or (writes and writes[-1] >= reads[-1]) else reads[-1]
+        kept = not reads or (writes and writes[-1] + (first < 0) > reads[-1])
+        last = end if kept else reads[-1]
         drawn.append(
             Lane(buffer, [(first < row <= last, first <= row < last) for row in range(end)])
         )

@@ -42,6 +42,7 @@ from tallyproof.table.codec import digest
 from tallyproof.table.flat import Flat
 from tallyproof.table.rules import checked_flat
 from tallyproof.table.torus import torus_of
+from tallyproof.table.warnings import shared_buffers
 from tallyproof.timing.machine_file import machine_for
 
 PARALLEL_FROM = 20_000  # operations; for fewer, workers cost more than they save
@@ -121,7 +122,9 @@ def _review(
     smaller = (
         small if small and (trial.verdict, trial.kind) == (result.verdict, result.kind) else trials
     )
-    listed, weakenings = requirements(table, uses, result.disjoint_slots)
+    listed, weakenings = requirements(
+        table, uses, result.disjoint_slots if proved else shared_buffers(flat)
+    )
     planned: list[Planned] = []
     for requirement, change, edit, whole in weakenings:
         mends = edit is flips.other_backpressure
