@@ -1,7 +1,5 @@
 """The SystemVerilog under a second front end, which keeps closer to the standard than Verilator."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -9,22 +7,12 @@ from msgspec.structs import replace
 
 from support.litmus import FOLDER, FOLDER_2
 from support.models import anton
+from support.slang import slang_passes
 from tallyproof.generator.hardware.export import export_tables
 from tallyproof.load import load
 from tallyproof.table import Client, Compute, Send, Table, Wait
 from tallyproof.table.schema import Attachment
 
-# In a process of its own, as its bindings report at exit whatever pytest still holds.
-SLANG = """
-import shlex, sys
-from pyslang.driver import CommandLineOptions, Driver
-
-slang = Driver()
-slang.addStandardArgs()
-assert slang.parseCommandLine(shlex.join(["slang", *sys.argv[1:]]), CommandLineOptions())
-assert slang.processOptions() and slang.parseAllSources()
-print("passed" if slang.runFullCompilation() else "failed")
-"""
 ODD = Attachment(description="`define */ é\n\\", columns=("end", "End", "1"), rows=[(-1, 2**62, 0)])
 WIDE = {
     "a": Client(steps=[[Send(to="b", counter="n", packets=2**40)]]),
@@ -47,16 +35,7 @@ def compiles(table, folder, edit=lambda text: text):
             (folder / Path(name).name).write_bytes(edit(content))
     sources = sorted(folder.glob("*.sv"), key=lambda path: "_pkg" not in path.name)
     assert len(sources) >= 4
-    command = [
-        sys.executable,
-        "-c",
-        SLANG,
-        "-Werror",
-        *sources,
-        Path(__file__).with_name("landing.sv"),
-    ]
-    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return "passed" in output.splitlines()
+    return slang_passes([*sources, Path(__file__).with_name("landing.sv")])
 
 
 @pytest.mark.parametrize("name", TABLES)

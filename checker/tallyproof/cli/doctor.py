@@ -43,6 +43,7 @@ PROGRAMS = (  # name, Debian's package, purpose
     ("mpicc", "libopenmpi-dev", "builds generated C for MPI"),
     ("dot", "graphviz", "draws counterexamples"),
     ("coqc", "coq", "checks the proofs, in a checkout"),
+    ("verilator", "verilator", "runs the reference sequencer"),
     ("spin", "spin", "a peer in the ring benchmark"),
 )
 

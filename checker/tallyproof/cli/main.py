@@ -10,6 +10,7 @@ from tallyproof.cli.interrupts import Interrupts
 COMMANDS = (
     *("check", "recheck", "replay", "table", "generate", "validate", "diff", "mutate"),
     *("fix", "shrink", "spec", "report", "estimate", "routing", "init", "schema", "doctor"),
+    "simulate",
 )
 
 

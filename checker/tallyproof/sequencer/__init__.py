@@ -1,0 +1,1 @@
+"""The reference sequencer in SystemVerilog, and running images on it under Verilator."""
