@@ -4,23 +4,22 @@ from pathlib import Path
 
 import pytest
 
+from support.apalache import real_and_recorded
 from support.manifest import read_manifest
-from support.tools import needs_apalache
-from tallyproof.tools.apalache import run_apalache
 from tallyproof.tools.tlc import read_modules
 
 SPECS = [spec for spec in read_manifest().specs if spec.induction]
 pytestmark = [
-    needs_apalache,
-    pytest.mark.slow,
+    real_and_recorded,
     pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec.name),
 ]
 
 
-def check(spec, start, steps, invariant):
+def check(apalache_run, spec, start, steps, invariant):
     """Does `invariant` hold for `steps` steps from any state in `start`?"""
     arguments = [f"--init={start}", f"--length={steps}", f"--inv={invariant}"]
-    return run_apalache(
+    return apalache_run(
+        f"Ind{spec.name}-{start}-{invariant}",
         read_modules(spec.folder),
         Path(spec.induction).stem,
         ["--cinit=Parameters", "--no-deadlock", *arguments],
@@ -36,12 +35,12 @@ def check(spec, start, steps, invariant):
         pytest.param("Inductive", 0, "Safety", id="safety"),
     ],
 )
-def test_obligation_is_proved(spec, start, steps, invariant):
-    outcome = check(spec, start, steps, invariant)
+def test_obligation_is_proved(apalache_run, spec, start, steps, invariant):
+    outcome = check(apalache_run, spec, start, steps, invariant)
     assert outcome.status == "passed", outcome.message
 
 
-def test_weakened_form_is_not_inductive(spec):
-    outcome = check(spec, "Weakened", 1, "Weakened")
+def test_weakened_form_is_not_inductive(apalache_run, spec):
+    outcome = check(apalache_run, spec, "Weakened", 1, "Weakened")
     assert outcome.status == "violated", outcome.message
     assert len(outcome.trace) == 2

@@ -29,18 +29,38 @@ def test_every_wrapper_and_inductive_invariant_is_listed():
 def test_every_property_has_a_variant_that_violates_it(spec):
     violated = {run.violates for run in spec.runs if run.role == "broken"}
     for config in spec.configs("correct"):
-        assert config.checks == violated
+        assert config.checks == violated | {"TypeOK"}
+
+
+def text_of(spec):
+    return (spec.folder / f"{spec.name}.tla").read_text(encoding="utf-8")
 
 
 @each_spec
-def test_every_stated_property_is_checked(spec):
-    """A module states its properties after its last rule of dashes."""
-    text = (spec.folder / f"{spec.name}.tla").read_text(encoding="utf-8")
-    properties = re.sub(r"\\\*.*", "", re.split(r"^-+$", text, flags=re.MULTILINE)[-1])
+def test_every_stated_property_is_a_theorem_and_is_checked(spec):
+    """A module states its properties after its last rule of dashes, and then its theorems."""
+    ending = re.sub(r"\\\*.*", "", re.split(r"^-+$", text_of(spec), flags=re.MULTILINE)[-1])
+    properties, *theorems = ending.split("THEOREM Correct /\\ Spec =>")
     defined = re.findall(r"^(\w+) ==", properties, re.MULTILINE)
     unused = {name for name in defined if len(re.findall(rf"\b{name}\b", properties)) == 1}
-    assert unused
-    assert unused <= spec.configs("correct")[0].checks
+    claimed = set(re.findall(r"\w+", "".join(theorems)))
+    assert unused - {"Correct"} <= claimed <= spec.configs("correct")[0].checks
+    assert "TypeOK" in claimed
+
+
+@each_spec
+def test_a_spec_opens_with_its_source_and_what_it_omits(spec):
+    opening = text_of(spec).split("EXTENDS")[0]
+    assert ("Source:" in opening, "Omits" in opening) == (True, True)
+
+
+@pytest.mark.parametrize("path", on_disk("mechanisms/*.tla"))
+def test_a_mechanism_is_defined_once_for_the_machine_and_the_protocols(path):
+    mechanism = SPECS / path
+    for folder in SPECS / "machine", SPECS / "protocols" / "anton":
+        assert (folder / mechanism.name).resolve() == mechanism.resolve()
+        texts = (it.read_text(encoding="utf-8") for it in folder.glob("*.tla"))
+        assert any(re.search(rf"(?m)^EXTENDS .*\b{mechanism.stem}\b", text) for text in texts)
 
 
 @each_spec
@@ -72,8 +92,7 @@ def test_variants_are_chosen_by_constants(spec):
 
 @each_spec
 def test_every_bug_that_a_module_offers_is_run(spec):
-    text = (spec.folder / f"{spec.name}.tla").read_text(encoding="utf-8")
-    offered = re.search(r"Bug \\in \{(.*)\}", text)
+    offered = re.search(r"Bug \\in \{(.*)\}", text_of(spec))
     run = {parse_config(run.text).constants.get("Bug") for run in spec.runs}
     assert run == (set(offered[1].split(", ")) if offered else {None})
 

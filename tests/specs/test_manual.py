@@ -18,7 +18,7 @@ MANIFEST = read_manifest()
 def test_the_page_names_every_spec_with_its_properties():
     for spec in MANIFEST.specs:
         (row,) = re.findall(rf"^\| `{spec.folder.name}/{spec.name}` .*", PAGE, re.MULTILINE)
-        checks = spec.configs("correct")[0].checks - {"deadlock"}
+        checks = spec.configs("correct")[0].checks - {"deadlock", "TypeOK"}
         assert {name.removeprefix("Refines") for name in checks} == set(re.findall(r"`(\w+)`", row))
 
 

@@ -1,127 +1,153 @@
 ---------------------------- MODULE BufferReuse ----------------------------
 (***************************************************************************)
-(* Reusing buffers with no handshake.  In every step a home node           *)
-(* multicasts positions to its users, and each user writes forces back,    *)
-(* always to the same buffers.  The data itself says when they are free: a *)
-(* home that has all forces knows that every user is done with the         *)
-(* positions, and a user that has new positions knows that the home is     *)
+(* Reusing buffers with no handshake. In every step each home node         *)
+(* multicasts positions to the users, and each user writes forces back,    *)
+(* always to the same buffers. The data itself says when they are free: a  *)
+(* home that has all forces knows that every user is done with its         *)
+(* positions, and a user that has new positions knows that the homes are   *)
 (* done with the forces.                                                   *)
 (*                                                                         *)
-(* Assumes counted writes that store and count in one action.  A buffer    *)
-(* holds garbage while any packet is on its way to it, which covers every  *)
-(* order of arrival.  Omits the values: data is the number of its step.    *)
+(* Source: Anton, in Dror et al. (SC10). Assumes counted writes that store *)
+(* and count in one action. A buffer holds garbage while any packet is on  *)
+(* its way to it, which covers every order of arrival. Omits the values:   *)
+(* data is its label, the number of its step.                              *)
 (***************************************************************************)
-EXTENDS Integers
+EXTENDS FiniteSets, Network, Counters, Versions
 
 CONSTANTS
+    \* @type: Set(Int);
+    Homes,
     \* @type: Set(Int);
     Users,
     \* @type: Int;
     Steps,
-    \* Packets of positions in a step.
+    \* Packets of positions from a home in a step.
     \* @type: Int;
     Packets,
-    \* Packets of forces from each user.  At least 1, even if it has none.
+    \* Packets of forces from each user to a home. At least 1, even if it has none.
     \* @type: Int -> Int;
     Replies,
-    \* What the home waits for.  It must be the sum of Replies.
+    \* What a home waits for. It must be the sum of Replies.
     \* @type: Int;
     Target
 
 VARIABLES
-    \* The steps that the home has begun, and those it has integrated.
-    \* @type: Int;
+    \* The steps that each home has begun, and those it has integrated.
+    \* @type: Int -> Int;
     begun,
-    \* @type: Int;
+    \* @type: Int -> Int;
     step,
     \* The steps that each user has computed.
     \* @type: Int -> Int;
     computed,
-    \* For each user: the positions last sent, packets in flight, its counter.
-    \* @type: Int -> Int;
-    positions,
-    \* @type: Int -> Int;
+    \* The packets of positions in flight, by <<home, user>>, and each user's one counter of them.
+    \* @type: <<Int, Int>> -> Int;
     outbound,
     \* @type: Int -> Int;
     positionCount,
-    \* The same for each user's forces, which all raise one counter at home.
+    \* The forces that each user last sent, their packets in flight, and each home's counter.
     \* @type: Int -> Int;
     forces,
-    \* @type: Int -> Int;
+    \* @type: <<Int, Int>> -> Int;
     inbound,
-    \* @type: Int;
-    forceCount,
-    \* The forces with which the home last integrated.
     \* @type: Int -> Int;
+    forceCount,
+    \* Each user's forces with which each home last integrated.
+    \* @type: <<Int, Int>> -> Int;
     applied
 
-home == <<begun, step, applied>>
-vars == <<home, computed, positions, outbound, positionCount, forces, inbound, forceCount>>
+vars == <<begun, step, computed, outbound, positionCount, forces, inbound, forceCount, applied>>
 
+Pairs == Homes \X Users
 Garbage == -1
-Contents(lastSent, inFlight) == IF inFlight = 0 THEN lastSent ELSE Garbage
 
-Init == /\ begun = 0
-        /\ step = 0
+\* What a read of step t finds in a pair's buffer, given the last data sent and the bag in flight.
+\* @type: (Int, Int, <<Int, Int>> -> Int, <<Int, Int>>) => Int;
+Found(t, last, bag, pair) ==
+    IF Needs(t, last + 1) \/ pair \in InFlight(bag) \/ Superseded(t, last) THEN Garbage ELSE t
+
+Init == /\ begun = [h \in Homes |-> 0]
+        /\ step = [h \in Homes |-> 0]
         /\ computed = [u \in Users |-> 0]
-        /\ positions = [u \in Users |-> 0]
-        /\ outbound = [u \in Users |-> 0]
+        /\ outbound = Idle(Pairs)
         /\ positionCount = [u \in Users |-> 0]
         /\ forces = [u \in Users |-> 0]
-        /\ inbound = [u \in Users |-> 0]
-        /\ forceCount = 0
-        /\ applied = [u \in Users |-> 0]
+        /\ inbound = Idle(Pairs)
+        /\ forceCount = [h \in Homes |-> 0]
+        /\ applied = [p \in Pairs |-> 0]
 
-SendPositions ==
-    /\ begun = step /\ step < Steps
-    /\ begun' = begun + 1
-    /\ positions' = [u \in Users |-> begun + 1]
-    /\ outbound' = [u \in Users |-> outbound[u] + Packets]
-    /\ UNCHANGED <<step, applied, computed, positionCount, forces, inbound, forceCount>>
+SendPositions(h) ==
+    /\ begun[h] = step[h] /\ step[h] < Steps
+    /\ begun' = [begun EXCEPT ![h] = @ + 1]
+    /\ outbound' = Injected(outbound, {h} \X Users, Packets)
+    /\ UNCHANGED <<step, computed, positionCount, forces, inbound, forceCount, applied>>
 
-LandPosition(u) ==
-    /\ outbound[u] > 0
-    /\ outbound' = [outbound EXCEPT ![u] = @ - 1]
-    /\ positionCount' = [positionCount EXCEPT ![u] = @ + 1]
-    /\ UNCHANGED <<home, computed, positions, forces, inbound, forceCount>>
+\* @type: <<Int, Int>> => Bool;
+LandPosition(p) ==
+    /\ outbound' = Arrived(outbound, p)
+    /\ positionCount' = [positionCount EXCEPT ![p[2]] = Counted(@)]
+    /\ UNCHANGED <<begun, step, computed, forces, inbound, forceCount, applied>>
 
 Compute(u) ==
-    /\ positionCount[u] >= Packets
-    /\ positionCount' = [positionCount EXCEPT ![u] = @ - Packets]
-    /\ computed' = [computed EXCEPT ![u] = @ + 1]
-    /\ forces' = [forces EXCEPT ![u] = Contents(positions[u], outbound[u])]
-    /\ inbound' = [inbound EXCEPT ![u] = @ + Replies[u]]
-    /\ UNCHANGED <<home, positions, outbound, forceCount>>
+    LET t == computed[u] + 1
+        all == Cardinality(Homes) * Packets
+        fresh == \A h \in Homes : Found(t, begun[h], outbound, <<h, u>>) = t
+    IN  /\ Reached(positionCount[u], all)
+        /\ positionCount' = [positionCount EXCEPT ![u] = Claimed(@, all)]
+        /\ computed' = [computed EXCEPT ![u] = t]
+        /\ forces' = [forces EXCEPT ![u] = IF fresh THEN t ELSE Garbage]
+        /\ inbound' = Injected(inbound, Homes \X {u}, Replies[u])
+        /\ UNCHANGED <<begun, step, outbound, forceCount, applied>>
 
-LandForce(u) ==
-    /\ inbound[u] > 0
-    /\ inbound' = [inbound EXCEPT ![u] = @ - 1]
-    /\ forceCount' = forceCount + 1
-    /\ UNCHANGED <<home, computed, positions, outbound, positionCount, forces>>
+\* @type: <<Int, Int>> => Bool;
+LandForce(p) ==
+    /\ inbound' = Arrived(inbound, p)
+    /\ forceCount' = [forceCount EXCEPT ![p[1]] = Counted(@)]
+    /\ UNCHANGED <<begun, step, computed, outbound, positionCount, forces, applied>>
 
-Integrate ==
-    /\ begun > step
-    /\ forceCount >= Target
-    /\ forceCount' = forceCount - Target
-    /\ step' = step + 1
-    /\ applied' = [u \in Users |-> Contents(forces[u], inbound[u])]
-    /\ UNCHANGED <<begun, computed, positions, outbound, positionCount, forces, inbound>>
+Integrate(h) ==
+    /\ begun[h] > step[h] /\ Reached(forceCount[h], Target)
+    /\ forceCount' = [forceCount EXCEPT ![h] = Claimed(@, Target)]
+    /\ step' = [step EXCEPT ![h] = @ + 1]
+    /\ applied' = [p \in Pairs |->
+                       IF p[1] = h THEN Found(begun[h], forces[p[2]], inbound, p) ELSE applied[p]]
+    /\ UNCHANGED <<begun, computed, outbound, positionCount, forces, inbound>>
 
-Next == \/ SendPositions \/ Integrate
-        \/ \E u \in Users : LandPosition(u) \/ Compute(u) \/ LandForce(u)
+Deliver == \/ \E p \in InFlight(outbound) : LandPosition(p)
+           \/ \E p \in InFlight(inbound) : LandForce(p)
+
+Next == \/ Deliver
+        \/ \E h \in Homes : SendPositions(h) \/ Integrate(h)
+        \/ \E u \in Users : Compute(u)
 
 \* Fairness: the work is finite, so it is enough that the system does not halt.
 Spec == Init /\ [][Next]_vars /\ WF_vars(Next)
 -----------------------------------------------------------------------------
+TypeOK == /\ begun \in [Homes -> Nat]
+          /\ step \in [Homes -> Nat]
+          /\ computed \in [Users -> Nat]
+          /\ outbound \in [Pairs -> Nat]
+          /\ positionCount \in [Users -> Nat]
+          /\ forces \in [Users -> Int]
+          /\ inbound \in [Pairs -> Nat]
+          /\ forceCount \in [Homes -> Nat]
+          /\ applied \in [Pairs -> Int]
+
 \* Positions are never sent to a user that has yet to read the last ones.
-NoOverwrite == \A u \in Users : positions[u] <= computed[u] + 1
+NoOverwrite == \A h \in Homes, u \in Users : ~Superseded(computed[u] + 1, begun[h])
 
-FreshForces == \A u \in Users : applied[u] = step
+FreshForces == \A p \in Pairs : applied[p] = step[p[1]]
 
-AllStepsRun == <>(step = Steps)
+AllStepsRun == <>(\A h \in Homes : step[h] = Steps)
 
-Abstract == INSTANCE Lockstep WITH Nodes <- {0}, Sources <- Users,
-                                   step <- [n \in {0} |-> step],
-                                   seen <- [n \in {0} |-> applied]
+Abstract == INSTANCE Lockstep WITH Nodes <- Homes, Sources <- Users,
+                                   seen <- [h \in Homes |-> [u \in Users |-> applied[<<h, u>>]]]
 RefinesLockstep == Abstract!Spec
+
+Correct == /\ Homes # {} /\ Users # {} /\ Packets >= 1 /\ \A u \in Users : Replies[u] >= 1
+           /\ Target = Cardinality(UNION {{u} \X (1..Replies[u]) : u \in Users})
+
+THEOREM Correct /\ Spec => [](TypeOK /\ NoOverwrite /\ FreshForces)
+THEOREM Correct /\ Spec => AllStepsRun
+THEOREM Correct /\ Spec => RefinesLockstep
 =============================================================================

@@ -1,30 +1,23 @@
---------------------------- MODULE IndBackpressure ---------------------------
+--------------------------- MODULE IndBackpressure --------------------------
 (***************************************************************************)
-(* Why Backpressure is safe, for three nodes, any load and any depth,      *)
+(* Why Backpressure is safe, for these nodes, any load and any depth,      *)
 (* provided that nodes poll wherever they block or that the load fits.     *)
 (***************************************************************************)
-EXTENDS Backpressure
+EXTENDS Backpressure, Apalache
 
-\* The sum of f over the two links into n.
+OVERRIDE_Nodes == 1..4
+
+\* The sum of f over the links into n.
 \* @type: (<<Int, Int>> -> Int, Int) => Int;
-Inflow(f, n) == f[<<(n % 3) + 1, n>>] + f[<<((n + 1) % 3) + 1, n>>]
+Into(f, n) ==
+    LET Add(total, m) == IF m = n THEN total ELSE total + f[<<m, n>>] IN ApaFoldSet(Add, 0, Nodes)
 
 Parameters ==
-    /\ Nodes = {1, 2, 3}
-    /\ Load \in [{<<1, 2>>, <<1, 3>>, <<2, 1>>, <<2, 3>>, <<3, 1>>, <<3, 2>>} -> Nat]
+    /\ Load \in [Links -> Nat]
     /\ Depth \in Nat /\ Depth >= 1
     /\ Polls \in SUBSET {"post", "wait"}
-    /\ Polls = {"post", "wait"} \/ \A n \in {1, 2, 3} : Inflow(Load, n) <= Depth
+    /\ Polls = {"post", "wait"} \/ \A n \in Nodes : Into(Load, n) <= Depth
     /\ Bug = "none"
-
-TypeOK == /\ pc \in [Nodes -> {"post", "wait", "drain"}]
-          /\ unsent \in [Links -> Nat]
-          /\ flying \in [Links -> Nat]
-          /\ queued \in [Links -> Nat]
-          /\ popped \in [Links -> Nat]
-          /\ level \in [Nodes -> Nat]
-          /\ writes \in SUBSET Links
-          /\ counter \in [Nodes -> Nat]
 
 Safety == Bounded /\ Lossless /\ JamsCanClear
 
@@ -32,5 +25,5 @@ Weakened == TypeOK /\ Safety
 
 \* A FIFO holds only what was sent to it, so one that fits its load never jams.
 Inductive == /\ TypeOK /\ Bounded /\ Lossless
-             /\ \A n \in Nodes : level[n] = Inflow(queued, n)
+             /\ \A n \in Nodes : level[n] = Into(queued, n)
 =============================================================================

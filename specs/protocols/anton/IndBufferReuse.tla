@@ -1,45 +1,38 @@
 --------------------------- MODULE IndBufferReuse ---------------------------
 (***************************************************************************)
-(* Why BufferReuse is safe, for three users, any numbers of packets and    *)
-(* any number of steps.                                                    *)
+(* Why BufferReuse is safe, for these homes and users, any numbers of      *)
+(* packets and any number of steps.                                        *)
 (***************************************************************************)
-EXTENDS BufferReuse
+EXTENDS BufferReuse, Apalache
 
-Parameters == /\ Users = {1, 2, 3}
-              /\ Steps \in Nat
+OVERRIDE_Homes == 1..3
+OVERRIDE_Users == 1..4
+
+\* @type: (Int -> Int) => Int;
+Sum(f) == LET Add(total, n) == total + f[n] IN ApaFoldSet(Add, 0, DOMAIN f)
+
+Parameters == /\ Steps \in Nat
               /\ Packets \in Nat /\ Packets >= 1
-              /\ Replies \in [{1, 2, 3} -> Nat] /\ \A u \in {1, 2, 3} : Replies[u] >= 1
-              /\ Target = Replies[1] + Replies[2] + Replies[3]
-
-TypeOK == /\ begun \in Nat
-          /\ step \in Nat
-          /\ computed \in [Users -> Nat]
-          /\ positions \in [Users -> Int]
-          /\ outbound \in [Users -> Nat]
-          /\ positionCount \in [Users -> Nat]
-          /\ forces \in [Users -> Int]
-          /\ inbound \in [Users -> Nat]
-          /\ forceCount \in Nat
-          /\ applied \in [Users -> Int]
+              /\ Replies \in [Users -> Nat] /\ \A u \in Users : Replies[u] >= 1
+              /\ Target = Sum(Replies)
 
 Safety == NoOverwrite /\ FreshForces
 
-\* The packets of the open step that have come home from u.
-Returned(u) == IF computed[u] > step THEN Replies[u] - inbound[u] ELSE 0
+\* The packets that were sent and not yet used: positions from h to u, and forces from u to h.
+Offered(h, u) == IF begun[h] > computed[u] THEN Packets ELSE 0
+Returned(h, u) == IF computed[u] > step[h] THEN Replies[u] ELSE 0
 
 Weakened ==
     /\ TypeOK
-    /\ begun <= step + 1
-    /\ forceCount = Returned(1) + Returned(2) + Returned(3)
+    /\ \A h \in Homes : begun[h] <= step[h] + 1
     /\ \A u \in Users :
-        /\ step <= computed[u] /\ computed[u] <= begun
-        /\ positions[u] = begun
         /\ forces[u] = computed[u]
-        /\ outbound[u] + positionCount[u] = IF computed[u] < begun THEN Packets ELSE 0
+        /\ positionCount[u] = Sum([h \in Homes |-> Offered(h, u) - outbound[<<h, u>>]])
+    /\ \A h \in Homes, u \in Users : step[h] <= computed[u] /\ computed[u] <= begun[h]
     /\ FreshForces
 
-\* The only forces in flight are those of the open step.
+\* A home has counted the forces of its open step that have landed, and no others.
 Inductive ==
     /\ Weakened
-    /\ \A u \in Users : inbound[u] <= IF computed[u] > step THEN Replies[u] ELSE 0
+    /\ \A h \in Homes : forceCount[h] = Sum([u \in Users |-> Returned(h, u) - inbound[<<h, u>>]])
 =============================================================================

@@ -1,27 +1,23 @@
--------------------------- MODULE IndCountedWrite --------------------------
-(* Why CountedWrite is safe, for three senders and any numbers of packets. *)
-EXTENDS CountedWrite
+--------------------------- MODULE IndCountedWrite --------------------------
+(***************************************************************************)
+(* Why CountedWrite is safe, for these senders and any numbers of packets. *)
+(***************************************************************************)
+EXTENDS CountedWrite, Apalache
+
+OVERRIDE_Senders == 1..32
 
 \* @type: (Int -> Int) => Int;
-Sum(f) == f[1] + f[2] + f[3]
+Sum(f) == LET Add(total, s) == total + f[s] IN ApaFoldSet(Add, 0, Senders)
 
-Parameters == /\ Senders = {1, 2, 3}
-              /\ Packets \in [{1, 2, 3} -> Nat]
+Parameters == /\ Packets \in [Senders -> Nat]
               /\ Target = Sum(Packets)
               /\ Bug = "none"
-
-TypeOK == /\ sent \in [Senders -> Nat]
-          /\ stored \in [Senders -> Nat]
-          /\ counted \in [Senders -> Nat]
-          /\ counter \in Nat
-          /\ done \in BOOLEAN
-          /\ found \in [Senders -> Nat]
 
 Safety == NoPrematureRead
 
 Weakened == /\ TypeOK
             /\ counter = Sum(counted)
-            /\ \A s \in Senders : stored[s] <= sent[s] /\ sent[s] <= Packets[s]
+            /\ \A s \in Senders : stored[s] + flying[s] = sent[s] /\ sent[s] <= Packets[s]
             /\ Safety
 
 \* No sender can exceed its share, so the total is reached only when all have.

@@ -1,37 +1,33 @@
 ---------------------------- MODULE IndMigration ----------------------------
 (***************************************************************************)
-(* Why Migration is safe, for three nodes that are all neighbours, three   *)
-(* atoms that start anywhere, and any depth of FIFO.                       *)
+(* Why Migration is safe, for these nodes, which are all neighbours, these *)
+(* atoms, which start anywhere, and any depth of FIFO.                     *)
 (***************************************************************************)
-EXTENDS Migration
+EXTENDS Migration, Apalache
 
-Parameters == /\ Nodes = {1, 2, 3}
-              /\ Links = {<<1, 2>>, <<1, 3>>, <<2, 1>>, <<2, 3>>, <<3, 1>>, <<3, 2>>}
-              /\ Atoms = {1, 2, 3}
-              /\ Home \in [{1, 2, 3} -> {1, 2, 3}]
+OVERRIDE_Nodes == 1..4
+OVERRIDE_Atoms == 1..3
+OVERRIDE_Links == {l \in Nodes \X Nodes : l[1] # l[2]}
+
+Parameters == /\ Home \in [Atoms -> Nodes]
               /\ Depth \in Nat /\ Depth >= 1
+              /\ Reach = "pair"
               /\ Bug = "none"
-
-TypeOK == /\ pc \in [Nodes -> {"post", "wait", "drain", "done"}]
-          /\ held \in [Nodes -> SUBSET Atoms]
-          /\ flying \in [Links -> SUBSET Atoms]
-          /\ fifo \in [Nodes -> SUBSET Atoms]
-          /\ flags \in SUBSET Links
-          /\ counter \in [Nodes -> Nat]
 
 Safety == OnePlace /\ NoStraggler
 
 \* @type: <<Int, Int>> => Bool;
-Landed(l) == pc[l[1]] # "post" /\ l \notin flags
+Landed(l) == pc[l[1]] # "post" /\ flags[l] = 0
 
 Weakened ==
     /\ TypeOK
     /\ OnePlace
-    /\ \A l \in flags : pc[l[1]] # "post"
+    /\ \A l \in Links : flags[l] <= IF pc[l[1]] = "post" THEN 0 ELSE 1
     /\ \A n \in Nodes :
-        /\ counter[n] = Cardinality({l \in Into(n) : Landed(l)})
-        /\ pc[n] \in {"drain", "done"} => \A l \in Into(n) : Landed(l)
-        /\ pc[n] = "done" => fifo[n] = {}
+        /\ IF pc[n] \in {"post", "wait"}
+           THEN counter[n] = Cardinality({l \in Into(n) : Landed(l)})
+           ELSE \A l \in Into(n) : Landed(l)
+        /\ pc[n] = "done" => fifo[n] = {} /\ popped[n] = {}
 
 \* A flag sweeps its link clean.
 Inductive == Weakened /\ \A l \in Links : Landed(l) => flying[l] = {}

@@ -8,5 +8,5 @@ Uneven == <<2, 1, 2>>
 OneSilent == <<2, 0, 2>>
 
 \* Reachable: forces are at home while positions still travel to another user.
-NoOverlap == ~(forceCount > 0 /\ \E u \in Users : outbound[u] > 0)
+NoOverlap == ~\E p \in InFlight(outbound) : forceCount[p[1]] > 0
 =============================================================================

@@ -6,8 +6,9 @@
 (***************************************************************************)
 EXTENDS MDStep
 
-Together == [a \in Atoms |-> 1]
+Ring2 == <<2>>
+Together == [a \in Atoms |-> <<1>>]
 
 \* Reachable: atoms reach a node that is still waiting for that step's forces.
-NoEarlyAtom == \A n \in Nodes : pc[n] = "forces" => fifo[n] = <<>>
+NoEarlyAtom == \A n \in Nodes : Phase(n) = "forces" => fifo[n] = {}
 =============================================================================

@@ -1,17 +1,17 @@
 ------------------------------ MODULE Migration ------------------------------
 (***************************************************************************)
-(* Migration with the in-order flag.  Nobody knows how many atoms will     *)
+(* Migration with the in-order flag. Nobody knows how many atoms will      *)
 (* leave a box, so they cannot be counted: each goes to the FIFO of its    *)
-(* new home.  Then the node sends every neighbour one counted write, the   *)
-(* flag, marked so that it cannot overtake those atoms.  A node that has   *)
+(* new home. Then the node sends every neighbour one counted write, the    *)
+(* flag, marked so that it cannot overtake those atoms. A node that has    *)
 (* all its neighbours' flags and then sees its FIFO empty has all its      *)
 (* atoms.                                                                  *)
 (*                                                                         *)
-(* Assumes that an atom waits in the network while its FIFO is full.       *)
-(* Atoms may pass one another, which includes keeping their order.  Omits  *)
-(* jams (see Backpressure) and repeated migrations (see MDStep).           *)
+(* Source: Anton, in Dror et al. (SC10). Assumes that atoms may pass one   *)
+(* another, which includes keeping their order. Each is unique, so a set   *)
+(* serves for those in flight. Omits repeated migrations: see MDStep.      *)
 (***************************************************************************)
-EXTENDS Naturals, FiniteSets
+EXTENDS FiniteSets, Network, InOrder, Counters, Fifos
 
 CONSTANTS
     \* @type: Set(Int);
@@ -26,6 +26,9 @@ CONSTANTS
     Home,
     \* @type: Int;
     Depth,
+    \* Of a full FIFO's backpressure: "pair" or "network".
+    \* @type: Str;
+    Reach,
     \* "unordered": the flag may overtake atoms.
     \* "no-drain":  a node goes on as soon as it has the flags.
     \* "no-poll":   a node leaves its FIFO alone while it waits for flags.
@@ -39,74 +42,94 @@ VARIABLES
     \* "post", "wait", "drain", then "done".
     \* @type: Int -> Str;
     pc,
-    \* An atom is held by a node, flies on a link, or is in a node's FIFO.
+    \* An atom is held by a node, flies on a link, is in a node's FIFO, or has been popped.
     \* @type: Int -> Set(Int);
     held,
     \* @type: <<Int, Int>> -> Set(Int);
     flying,
     \* @type: Int -> Set(Int);
     fifo,
-    \* The links with a flag in flight, and each node's count of those landed.
-    \* @type: Set(<<Int, Int>>);
+    \* @type: Int -> Set(Int);
+    popped,
+    \* The flags in flight on each link, and each node's counter of those landed.
+    \* @type: <<Int, Int>> -> Int;
     flags,
     \* @type: Int -> Int;
     counter
 
-vars == <<pc, held, flying, fifo, flags, counter>>
+vars == <<pc, held, flying, fifo, popped, flags, counter>>
 
 From(n) == {l \in Links : l[1] = n}
 Into(n) == {l \in Links : l[2] = n}
 Before == [n \in Nodes |-> {a \in Atoms : Home[a] = n}]
+Jammed == Reach = "network" /\ \E n \in Nodes : Jams(Cardinality(fifo[n]), Depth)
+Polling(n) == pc[n] = "drain" \/ (pc[n] = "wait" /\ Bug # "no-poll")
+
+AtomPacket == [ordered |-> TRUE, fence |-> FALSE]
+FlagPacket == [ordered |-> Bug # "unordered", fence |-> FALSE]
 
 Init == /\ pc = [n \in Nodes |-> "post"]
         /\ held = Before
         /\ flying = [l \in Links |-> {}]
         /\ fifo = [n \in Nodes |-> {}]
-        /\ flags = {}
+        /\ popped = [n \in Nodes |-> {}]
+        /\ flags = Idle(Links)
         /\ counter = [n \in Nodes |-> 0]
 
 \* @type: (<<Int, Int>>, Int) => Bool;
-Post(l, a) == /\ pc[l[1]] = "post" /\ a \in held[l[1]]
+Post(l, a) == /\ pc[l[1]] = "post" /\ a \in held[l[1]] /\ ~Jammed
               /\ held' = [held EXCEPT ![l[1]] = @ \ {a}]
               /\ flying' = [flying EXCEPT ![l] = @ \cup {a}]
-              /\ UNCHANGED <<pc, fifo, flags, counter>>
+              /\ UNCHANGED <<pc, fifo, popped, flags, counter>>
 
-SendFlags(n) == /\ pc[n] = "post"
+SendFlags(n) == /\ pc[n] = "post" /\ ~Jammed
                 /\ pc' = [pc EXCEPT ![n] = "wait"]
-                /\ flags' = flags \cup From(n)
-                /\ UNCHANGED <<held, flying, fifo, counter>>
+                /\ flags' = Injected(flags, From(n), 1)
+                /\ UNCHANGED <<held, flying, fifo, popped, counter>>
 
 \* @type: (<<Int, Int>>, Int) => Bool;
-LandAtom(l, a) == /\ a \in flying[l]
+LandAtom(l, a) == /\ a \in flying[l] /\ ~Jammed
                   /\ flying' = [flying EXCEPT ![l] = @ \ {a}]
-                  /\ IF Cardinality(fifo[l[2]]) < Depth
+                  /\ IF Admits(Cardinality(fifo[l[2]]), Depth, Reach)
                      THEN fifo' = [fifo EXCEPT ![l[2]] = @ \cup {a}]
                      ELSE Bug = "drop" /\ UNCHANGED fifo
-                  /\ UNCHANGED <<pc, held, flags, counter>>
+                  /\ UNCHANGED <<pc, held, popped, flags, counter>>
 
-LandFlag(l) == /\ l \in flags
-               /\ flying[l] = {} \/ Bug = "unordered"
-               /\ flags' = flags \ {l}
-               /\ counter' = [counter EXCEPT ![l[2]] = @ + 1]
-               /\ UNCHANGED <<pc, held, flying, fifo>>
+\* @type: <<Int, Int>> => Bool;
+LandFlag(l) == /\ l \in InFlight(flags) /\ ~Jammed
+               /\ flying[l] = {} \/ ~StaysBehind(FlagPacket, AtomPacket)
+               /\ flags' = Arrived(flags, l)
+               /\ counter' = [counter EXCEPT ![l[2]] = Counted(@)]
+               /\ UNCHANGED <<pc, held, flying, fifo, popped>>
 
-Pop(n, a) == /\ pc[n] = "drain" \/ (pc[n] = "wait" /\ Bug # "no-poll")
-             /\ a \in fifo[n]
+Pop(n, a) == /\ a \in fifo[n]
              /\ fifo' = [fifo EXCEPT ![n] = @ \ {a}]
-             /\ held' = [held EXCEPT ![n] = @ \cup {a}]
-             /\ UNCHANGED <<pc, flying, flags, counter>>
+             /\ popped' = [popped EXCEPT ![n] = @ \cup {a}]
+             /\ UNCHANGED <<pc, held, flying, flags, counter>>
 
-PassWait(n) == /\ pc[n] = "wait" /\ counter[n] >= Cardinality(Into(n))
+PassWait(n) == /\ pc[n] = "wait" /\ Reached(counter[n], Cardinality(Into(n)))
                /\ pc' = [pc EXCEPT ![n] = "drain"]
-               /\ UNCHANGED <<held, flying, fifo, flags, counter>>
+               /\ counter' = [counter EXCEPT ![n] = Claimed(@, Cardinality(Into(n)))]
+               /\ UNCHANGED <<held, flying, fifo, popped, flags>>
 
 Finish(n) == /\ pc[n] = "drain" /\ (fifo[n] = {} \/ Bug = "no-drain")
              /\ pc' = [pc EXCEPT ![n] = "done"]
-             /\ UNCHANGED <<held, flying, fifo, flags, counter>>
+             /\ held' = [held EXCEPT ![n] = @ \cup popped[n]]
+             /\ popped' = [popped EXCEPT ![n] = {}]
+             /\ UNCHANGED <<flying, fifo, flags, counter>>
 
-Next == \/ \E l \in Links : LandFlag(l) \/ \E a \in Atoms : Post(l, a) \/ LandAtom(l, a)
-        \/ \E n \in Nodes : \/ SendFlags(n) \/ PassWait(n) \/ Finish(n)
-                            \/ \E a \in Atoms : Pop(n, a)
+\* No part of Next: it is for a protocol that keeps one migration from the next.
+Rearm(n) == /\ pc[n] = "done"
+            /\ pc' = [pc EXCEPT ![n] = "post"]
+            /\ UNCHANGED <<held, flying, fifo, popped, flags, counter>>
+
+Deliver == \E l \in Links : LandFlag(l) \/ \E a \in Atoms : LandAtom(l, a)
+
+Proceed(n) == \/ \E l \in From(n), a \in Atoms : Post(l, a)
+              \/ SendFlags(n) \/ PassWait(n) \/ Finish(n)
+
+Next == \/ Deliver
+        \/ \E n \in Nodes : Proceed(n) \/ (Polling(n) /\ \E a \in Atoms : Pop(n, a))
 
 (***************************************************************************)
 (* Fairness: the work is finite, so it is enough that the system does not  *)
@@ -114,13 +137,22 @@ Next == \/ \E l \in Links : LandFlag(l) \/ \E a \in Atoms : Post(l, a) \/ LandAt
 (***************************************************************************)
 Spec == Init /\ [][Next]_vars /\ WF_vars(Next)
 -----------------------------------------------------------------------------
+TypeOK == /\ pc \in [Nodes -> {"post", "wait", "drain", "done"}]
+          /\ held \in [Nodes -> SUBSET Atoms]
+          /\ flying \in [Links -> SUBSET Atoms]
+          /\ fifo \in [Nodes -> SUBSET Atoms]
+          /\ popped \in [Nodes -> SUBSET Atoms]
+          /\ flags \in [Links -> Nat]
+          /\ counter \in [Nodes -> Nat]
+
 OnePlace == \A a \in Atoms : 1 = Cardinality({n \in Nodes : a \in held[n]})
                                + Cardinality({l \in Links : a \in flying[l]})
                                + Cardinality({n \in Nodes : a \in fifo[n]})
+                               + Cardinality({n \in Nodes : a \in popped[n]})
 
 \* A node that has gone on has no atom still to come.
 NoStraggler == \A n \in Nodes : pc[n] = "done" =>
-                   /\ fifo[n] = {}
+                   /\ fifo[n] = {} /\ popped[n] = {}
                    /\ \A l \in Into(n) : flying[l] = {} /\ pc[l[1]] # "post"
 
 Finished == \A n \in Nodes : pc[n] = "done"
@@ -128,4 +160,10 @@ AllFinish == <>Finished
 
 Abstract == INSTANCE Ownership WITH owned <- IF Finished THEN held ELSE Before
 RefinesOwnership == Abstract!Spec
+
+Correct == Bug = "none" /\ Reach = "pair" /\ Depth >= 1
+
+THEOREM Correct /\ Spec => [](TypeOK /\ OnePlace /\ NoStraggler)
+THEOREM Correct /\ Spec => AllFinish
+THEOREM Correct /\ Spec => RefinesOwnership
 =============================================================================

@@ -5,28 +5,28 @@
 (* buffer keeps for its sender.  CountedWrite shows why storing and        *)
 (* counting may be one action.                                             *)
 (***************************************************************************)
-EXTENDS Naturals
+EXTENDS Network, Counters
 
-CONSTANTS Nodes, Buffers, Counters,
+CONSTANTS Nodes, Buffers, CounterNames,
           Blank    \* what a slot holds before it is first written
-VARIABLES network, \* the packets in flight
+VARIABLES network, \* the bag of packets in flight
           memory,  \* memory[node][buffer][sender]
           count    \* count[node][counter]: arrivals not yet waited for
 
 Packet(from, to, buffer, counter, data) ==
     [from |-> from, to |-> to, buffer |-> buffer, counter |-> counter, data |-> data]
 
-InitMemory == /\ network = {}
+InitMemory == /\ network = Idle({})
               /\ memory = [n \in Nodes |-> [b \in Buffers |-> [m \in Nodes |-> Blank]]]
-              /\ count = [n \in Nodes |-> [c \in Counters |-> 0]]
+              /\ count = [n \in Nodes |-> [c \in CounterNames |-> 0]]
 
-Send(packets) == network' = network \cup packets
+Send(packets) == network' = Injected(network, packets, 1)
 
-Land(p) == /\ network' = network \ {p}
+Land(p) == /\ network' = Trimmed(Arrived(network, p))
            /\ memory' = [memory EXCEPT ![p.to][p.buffer][p.from] = p.data]
-           /\ count' = [count EXCEPT ![p.to][p.counter] = @ + 1]
+           /\ count' = [count EXCEPT ![p.to][p.counter] = Counted(@)]
 
 Wait(node, counter, target) ==
-    /\ count[node][counter] >= target
-    /\ count' = [count EXCEPT ![node][counter] = @ - target]
+    /\ Reached(count[node][counter], target)
+    /\ count' = [count EXCEPT ![node][counter] = Claimed(@, target)]
 =============================================================================

@@ -54,7 +54,7 @@ Put == /\ sent < Steps /\ Reached(credits, 1)
        /\ flying' = Injected(flying, {sent + 1}, 1)
        /\ UNCHANGED <<slot, flag, read, found, acks>>
 
-Land(t) == /\ ~\E s \in InFlight(flying) : s < t /\ StaysBehind(Lane, Lane)
+Land(t) == /\ ~\E s \in InFlight(flying) : Earlier(s, 1, t, 1) /\ StaysBehind(Lane, Lane)
            /\ flying' = Arrived(flying, t)
            /\ slot' = [slot EXCEPT ![t % Window] = t]
            /\ flag' = Value(t)
@@ -77,6 +77,12 @@ Next == \/ Put \/ Read
 \* Fairness: the work is finite, so it is enough that the system does not halt.
 Spec == Init /\ [][Next]_vars /\ WF_vars(Next)
 -----------------------------------------------------------------------------
+TypeOK == /\ {sent, flag, read, found} \subseteq 0..Steps
+          /\ flying \in [1..Steps -> 0..1]
+          /\ slot \in [0..Window - 1 -> 0..Steps]
+          /\ acks \in [{"ack"} -> 0..Window]
+          /\ credits \in 0..Window
+
 NoPrematureRead == found = read
 
 \* No store is missed.
@@ -86,4 +92,10 @@ Abstract == INSTANCE Lockstep WITH Nodes <- {0}, Sources <- {1},
                                    step <- [n \in {0} |-> read],
                                    seen <- [n \in {0} |-> <<found>>]
 RefinesLockstep == Abstract!Spec
+
+Correct == Bug = "none" /\ (Window = 1 \/ (Ordered /\ Test = ">="))
+
+THEOREM Correct /\ Spec => [](TypeOK /\ NoPrematureRead)
+THEOREM Correct /\ Spec => AllStepsRead
+THEOREM Correct /\ Spec => RefinesLockstep
 =============================================================================

@@ -1,14 +1,14 @@
 ----------------------------- MODULE CommThread -----------------------------
 (***************************************************************************)
-(* NAMD's communication thread on Gemini.  One thread serves all workers,  *)
-(* in a loop over four tasks.  If a task keeps its turn until it has no    *)
-(* work, steady traffic starves the others.  With a cap on each turn, and  *)
-(* a separate queue for priority (PME) messages, such a message waits for  *)
-(* a bounded number of items, whatever the traffic.                        *)
+(* NAMD's communication thread on Gemini. One thread serves all workers,   *)
+(* in a loop over four tasks. If a task keeps its turn until it has no     *)
+(* work, steady traffic starves the others. With a cap on each turn, and a *)
+(* separate queue for priority (PME) messages, such a message waits for a  *)
+(* bounded number of items, whatever the traffic.                          *)
 (*                                                                         *)
-(* Assumes that the priority queue goes first in the turn of "send" and    *)
-(* counts against its cap.  Omits time: a wait is measured in items of     *)
-(* work that the thread handles.                                           *)
+(* Source: Sun et al. (SC12). Assumes that the priority queue goes first   *)
+(* in the turn of "send" and counts against its cap. Omits time: a wait is *)
+(* measured in items of work that the thread handles.                      *)
 (***************************************************************************)
 EXTENDS Naturals, Sequences
 
@@ -91,6 +91,12 @@ Next == Thread \/ QueuePriority \/ \E t \in Tasks : Arrive(t)
 \* Fairness: the thread keeps running.  Traffic may stop, or never let up.
 Spec == Init /\ [][Next]_vars /\ WF_vars(Thread)
 -----------------------------------------------------------------------------
+TypeOK == /\ turn \in Tasks
+          /\ served \in 0..Cap
+          /\ backlog \in [Tasks -> 0..Capacity]
+          /\ ahead \in Seq(0..Capacity) /\ waited \in Seq(Nat)
+          /\ Len(ahead) = Len(waited) /\ Len(ahead) <= Burst
+
 WaitIsBounded == \A i \in DOMAIN waited : waited[i] <= Bound
 
 \* The loop has one order, so to come back to "send" is to visit every task.
@@ -98,4 +104,10 @@ NoStarvation == []<>(turn = "send") /\ []<>(turn # "send")
 
 Abstract == INSTANCE PromptQueue
 RefinesPromptQueue == Abstract!Spec
+
+Correct == Bug = "none"
+
+THEOREM Correct /\ Spec => [](TypeOK /\ WaitIsBounded)
+THEOREM Correct /\ Spec => NoStarvation
+THEOREM Correct /\ Spec => RefinesPromptQueue
 =============================================================================

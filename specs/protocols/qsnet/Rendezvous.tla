@@ -1,16 +1,17 @@
 ----------------------------- MODULE Rendezvous -----------------------------
 (***************************************************************************)
-(* Eager and rendezvous sends on QsNet.  A small message travels whole.    *)
-(* A large one sends a header; the receiver pulls the data and then        *)
-(* acknowledges.  A later message could finish first, which MPI forbids    *)
+(* Eager and rendezvous sends on QsNet. A small message travels whole. A   *)
+(* large one sends a header; the receiver pulls the data and then          *)
+(* acknowledges. A later message could finish first, which MPI forbids     *)
 (* between two processors, so sends must block behind a rendezvous.        *)
 (* Blocking behind any rendezvous lets one busy receiver freeze its        *)
-(* senders, and then all who wait for them.  Blocking only behind those to *)
+(* senders, and then all who wait for them. Blocking only behind those to  *)
 (* the same destination keeps the order and ends the cascade.              *)
 (*                                                                         *)
-(* Assumes that headers and small messages keep their order between two    *)
-(* processors, and arrive even at a busy one.  Omits the limit on posted   *)
-(* receives, which costs a copy but blocks nothing.                        *)
+(* Source: Kumar and Kale's case study of Charm++ on QsNet. Assumes that   *)
+(* headers and small messages keep their order between two processors, and *)
+(* arrive even at a busy one. Omits the limit on posted receives, which    *)
+(* costs a copy but blocks nothing.                                        *)
 (***************************************************************************)
 EXTENDS Naturals, Sequences
 
@@ -68,6 +69,10 @@ Next == Progress \/ \E p \in busy : CoolDown(p)
 \* Fairness: messages move when they can, but a hot spot may stay busy for ever.
 Spec == Init /\ [][Next]_vars /\ WF_vars(Progress)
 -----------------------------------------------------------------------------
+TypeOK == /\ large \subseteq Messages
+          /\ busy \subseteq HotSpots
+          /\ stage \in [Messages -> {"queued", "sent", "announced", "pulled", "done"}]
+
 InOrder == \A m \in Received : Earlier(m) \subseteq Received
 
 \* The receivers that a message cannot do without, by the program's own logic.
@@ -79,4 +84,10 @@ NoCascade == <>[](\A m \in Messages : Needs[m] \cap busy = {} => m \in Received)
 
 Abstract == INSTANCE OrderedChannels WITH received <- Received
 RefinesOrderedChannels == Abstract!Spec
+
+Correct == Blocking = "destination"
+
+THEOREM Correct /\ Spec => [](TypeOK /\ InOrder)
+THEOREM Correct /\ Spec => NoCascade
+THEOREM Correct /\ Spec => RefinesOrderedChannels
 =============================================================================

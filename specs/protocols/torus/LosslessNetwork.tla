@@ -1,17 +1,22 @@
 --------------------------- MODULE LosslessNetwork ---------------------------
 (* The network that schedules assume: any packet in flight may arrive next. *)
-EXTENDS Naturals
+EXTENDS Network
 CONSTANTS Flows, Packets
 VARIABLES unsent, flying, received
 
-Move(f, from, to) == /\ from[f] > 0
-                     /\ from' = [from EXCEPT ![f] = @ - 1]
-                     /\ to' = [to EXCEPT ![f] = @ + 1]
-
 Init == /\ unsent = [f \in Flows |-> Packets]
-        /\ flying = [f \in Flows |-> 0]
+        /\ flying = Idle(Flows)
         /\ received = [f \in Flows |-> 0]
-Next == \E f \in Flows : \/ Move(f, unsent, flying) /\ UNCHANGED received
-                         \/ Move(f, flying, received) /\ UNCHANGED unsent
+
+Inject(f) == /\ unsent[f] > 0
+             /\ unsent' = [unsent EXCEPT ![f] = @ - 1]
+             /\ flying' = Injected(flying, {f}, 1)
+             /\ UNCHANGED received
+
+Land(f) == /\ flying' = Arrived(flying, f)
+           /\ received' = [received EXCEPT ![f] = @ + 1]
+           /\ UNCHANGED unsent
+
+Next == (\E f \in Flows : Inject(f)) \/ (\E f \in InFlight(flying) : Land(f))
 Spec == Init /\ [][Next]_<<unsent, flying, received>>
 =============================================================================

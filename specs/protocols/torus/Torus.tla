@@ -1,15 +1,16 @@
 -------------------------------- MODULE Torus --------------------------------
 (***************************************************************************)
-(* The network underneath: a torus whose links have finite buffers.  A     *)
+(* The network underneath: a torus whose links have finite buffers. A      *)
 (* packet moves only into a free slot, so a ring that fills up with        *)
-(* packets that all want to go on is stuck for ever.  Bubble flow control  *)
+(* packets that all want to go on is stuck for ever. Bubble flow control   *)
 (* lets a packet enter a ring only if it leaves a slot free behind it.     *)
 (* Then each ring can always move, and routing the dimensions in order     *)
 (* keeps the rings from waiting for one another in a cycle.                *)
 (*                                                                         *)
-(* Assumes that a destination always takes its packets, and that a slot    *)
-(* holds a whole packet.  Omits the downward links, which form rings of    *)
-(* their own: every route goes upward, however far that is.                *)
+(* Source: the bubble router of Puente et al. (JPDC 2001). Assumes that a  *)
+(* destination always takes its packets, and that a slot holds a whole     *)
+(* packet. Omits the downward links, which form rings of their own: every  *)
+(* route goes upward, however far that is.                                 *)
 (***************************************************************************)
 EXTENDS Naturals, Sequences, FiniteSets
 
@@ -90,6 +91,10 @@ Next == Idle \/ (\E f \in Flows : Inject(f)) \/ (\E l \in Links : Forward(l) \/ 
 (***************************************************************************)
 Spec == Init /\ [][Next]_vars /\ WF_vars(Next)
 -----------------------------------------------------------------------------
+TypeOK == /\ {unsent, received} \subseteq [Flows -> 0..Packets]
+          /\ buffer \in [Links -> Seq(Flows)]
+          /\ \A l \in Links : Free(l) >= 0
+
 EveryRingHasABubble == \A l \in Links : \E k \in Ring(l) : Free(k) > 0
 
 AllDelivered == <>(\A f \in Flows : received[f] = Packets)
@@ -98,4 +103,10 @@ Carried(f) == UNION {{<<l, i>> : i \in {j \in DOMAIN buffer[l] : buffer[l][j] = 
 
 Abstract == INSTANCE LosslessNetwork WITH flying <- [f \in Flows |-> Cardinality(Carried(f))]
 RefinesLosslessNetwork == Abstract!Spec
+
+Correct == Bug = "none"
+
+THEOREM Correct /\ Spec => [](TypeOK /\ EveryRingHasABubble)
+THEOREM Correct /\ Spec => AllDelivered
+THEOREM Correct /\ Spec => RefinesLosslessNetwork
 =============================================================================

@@ -1,0 +1,1 @@
+../../mechanisms/Fifos.tla

@@ -1,0 +1,1 @@
+../../mechanisms/Network.tla
