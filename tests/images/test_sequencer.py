@@ -61,6 +61,16 @@ def test_yosys_makes_gates_of_a_tiny_one(tmp_path):
     assert sum(count for name, count in cells.items() if "DFF" in name) > 500
 
 
+@needs_yosys
+def test_the_round_of_a_flag_s_value_goes_on_past_four_billion(tmp_path):
+    package, node, _ = (path.name for path in sources_for(TINY, tmp_path))
+    script = f"read_verilog -sv {package} {node}; prep -top tallyproof_node; memory_map; "
+    script += "sat -seq 2 -set load 0 -set-at 1 round_of[0] 64'hffffffff "
+    script += "-set-at 2 round_of[0] 64'h100000000"
+    said = subprocess.run(["yosys", "-p", script], cwd=tmp_path, capture_output=True, text=True)
+    assert "finished - model found" in said.stdout, said.stderr
+
+
 def test_what_it_cannot_run_is_refused(tmp_path, capsys):
     clients = {
         "a": {"node": [0], "steps": [[op("write", buffer="x", at="b")]]},

@@ -70,7 +70,8 @@ module tallyproof_node #(
 
   // Each client's state.
   logic [CLIENTS-1:0] active, has_chosen, over;
-  logic [31:0] step_of[CLIENTS], round_of[CLIENTS];
+  logic [31:0] step_of[CLIENTS];
+  logic [63:0] round_of[CLIENTS];  // as wide as a flag, so that the two wrap together
   logic [`I(STEPS_BITS)-1:0] phase_of[CLIENTS];
   logic [`I(LISTING_BITS)-1:0] op_of[CLIENTS];
   logic [COUNT-1:0] sent_of[CLIENTS], chosen_of[CLIENTS];
@@ -97,7 +98,7 @@ module tallyproof_node #(
   assign stored = instructions[listing[`I(LISTING_BITS)'(span.first + op)]];
   assign stored_more = operands[stored.operands];
   assign argument = arguments[argument_row];
-  assign value = 64'($signed(stored_more.value)) + 64'(round_of[client]) * stored_more.stride;
+  assign value = 64'($signed(stored_more.value)) + round_of[client] * stored_more.stride;
 
   always_comb begin
     word = stored;
