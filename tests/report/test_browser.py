@@ -95,6 +95,7 @@ def test_a_reviewer_picks_filters_follows_and_prints(visit, reviewed, name, word
     assert page.locator("input:visible, select:visible, nav:visible").count() == 0
 
 
+@pytest.mark.slow
 def test_a_link_opens_what_is_folded_or_filtered_away(visit, reviewed):
     page = visit(reviewed("anton").page)
     expect(page.locator("#plain-reuse .buffer").first).to_be_hidden()
@@ -106,6 +107,7 @@ def test_a_link_opens_what_is_folded_or_filtered_away(visit, reviewed):
     assert page.locator("#signals > tbody > tr:visible").count() == 1
 
 
+@pytest.mark.slow
 def test_without_its_script_the_page_still_has_its_chart(visit, reviewed):
     file = reviewed("plan").page
     page = visit(file, java_script_enabled=False)

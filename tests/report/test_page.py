@@ -55,6 +55,10 @@ def test_the_page_and_the_json_give_the_same_facts(capsys, tmp_path):
     assert shlex.split(facts["command"]) == ["tallyproof", "report", str(file), "--out", out.name]
     shown = [facts["digest"], facts["command"], *facts["tools"].values(), *facts["evidence"]]
     shown += [r["text"] for r in facts["requirements"] if r["applies"]]
+    shown += [
+        " ".join(a.split()) for r in facts["requirements"] for a in r["assertions"] if r["applies"]
+    ]
+    shown += ["R9_pops_the_oldest: assert", "tallyproof simulate"]
     shown += [reuse["sentence"] for reuse in facts["reuse"]["buffers"]]
     shown += [f"{facts['sizing']['fifo_depth']['value']} messages is the least"]
     shown += [f"{facts['timing']['latency_us']:.3g} µs", "estimate, not a proof"]
@@ -69,6 +73,15 @@ def test_a_counterexample_comes_first(capsys, tmp_path, name):
     assert all(event["text"] in page.text for event in facts["counterexample"])
     assert "Proved" not in page.text
     assert (facts["timing"] is None) == (facts["kind"] == "deadlock")
+
+
+def test_a_design_that_is_stuck_on_a_flag_gets_its_page(capsys, tmp_path):
+    ops = [{"op": "await", "flag": "f", "value": 1}, {"op": "store", "flag": "f", "value": 1}]
+    table = {"format": 2, "clients": {"a": {"flags": {"f": {}}, "steps": [ops]}}}
+    (tmp_path / "t.json").write_text(json.dumps(table))
+    code, facts, out = report(capsys, tmp_path, tmp_path / "t.json")
+    assert (code, facts["kind"], facts["timing"]) == (1, "deadlock", None)
+    assert "(never reached)" in out.read_text("utf-8")
 
 
 def test_running_out_of_time_claims_nothing(capsys, tmp_path):

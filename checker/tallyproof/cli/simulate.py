@@ -8,6 +8,7 @@ import typer
 from tallyproof.base.text import plural
 from tallyproof.cli.options import AsJson, Timeout, finish, progress
 from tallyproof.generator.folder import write_folder
+from tallyproof.sequencer.assertions import ASSERTIONS
 from tallyproof.sequencer.simulate import EXIT_CODES, Bench, Run, simulate
 from tallyproof.trace.verdict import Engine
 
@@ -25,6 +26,9 @@ def simulate_command(
             "--with", metavar="FILE", help="More SystemVerilog, or your own node; may be repeated."
         ),
     ] = None,
+    assertions: Annotated[
+        bool, typer.Option("--assertions", help="Bind the assertions of the review's requirements.")
+    ] = False,
     traces: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep each run's trace, as SEED.jsonl.")
     ] = None,
@@ -37,7 +41,7 @@ def simulate_command(
 ) -> None:
     """Run images on the reference sequencer under Verilator, and validate the traces."""
     with progress("decoding the images") as show:
-        bench = Bench(images, extra or ())
+        bench = Bench(images, [*(extra or ()), *[ASSERTIONS] * assertions])
         if sources is not None:
             files = bench.sources | {"machine.txt": bench.machine_file().encode()}
             write_folder(sources, files, bench.images.index.table)

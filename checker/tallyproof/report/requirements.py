@@ -10,6 +10,7 @@ import msgspec
 
 from tallyproof.changes import flips
 from tallyproof.changes.trials import Edit, Trial
+from tallyproof.sequencer.assertions import assertions
 from tallyproof.table import Table
 from tallyproof.table.alike import client_kinds, family
 from tallyproof.table.effects import Effects
@@ -35,6 +36,7 @@ class Requirement(msgspec.Struct, kw_only=True):
     text: str
     test: str = ""  # stimulus and check, for a verification plan
     if_broken: str = ""  # by reasoning; a counterexample in `flipped` was replayed
+    assertions: Sequence[str] = ()  # in SystemVerilog, on the reference sequencer
     applies: bool = True  # whether this design relies on it
     spared: str | None = None  # why it does not, although it uses the feature
     kept: str | None = None  # why it does, although its flip is proved
@@ -101,9 +103,11 @@ def requirements(
     have several plain writers at once."""
     listed: list[Requirement] = []
     found: list[Flip] = []
+    checked = assertions()
 
     def add(id_: str, applies: object, **details: object) -> None:
-        listed.append(Requirement(id=id_, applies=bool(applies), **worded(id_, **details)))
+        words, checks = worded(id_, **details), checked.get(id_, ())
+        listed.append(Requirement(id=id_, applies=bool(applies), assertions=checks, **words))
 
     def flip(change: str, edit: Edit, possible: bool = True, whole: bool = False) -> None:
         if listed[-1].applies and possible:

@@ -1,6 +1,7 @@
 """An estimate's tables in whole nanoseconds, rounded so that the printed rows add up."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from math import floor
 from typing import NamedTuple
 
@@ -53,9 +54,9 @@ def time_tables(estimate: Estimate) -> TimeTables:
 
 def apportion(weights: Sequence[float], total: int) -> list[int]:
     """Whole shares of `total`, by largest remainder."""
-    if not (whole := sum(weights)):
+    if not (whole := sum(map(Fraction, weights))):
         return [0] * len(weights)
-    exact = [weight * total / whole for weight in weights]
+    exact = [Fraction(weight) * total / whole for weight in weights]
     shares = list(map(floor, exact))
     by_remainder = sorted(range(len(exact)), key=lambda row: shares[row] - exact[row])
     for row in by_remainder[: total - sum(shares)]:

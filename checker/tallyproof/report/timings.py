@@ -56,7 +56,11 @@ def find_timings(flat: Flat, choice: str | None) -> Timings:
     except InputError as error:
         machine = machine_for(table, GENERIC)
         timings.machine, timings.obstacle = GENERIC, f"timed as generic: {error}"
-    workload = Workload(table, machine, flat)
+    try:
+        workload = Workload(table, machine, flat)
+    except InputError as error:  # an await that no store answers
+        timings.obstacle = str(error)
+        return timings
     try:
         run = Simulation(workload, machine)
     except InputError as error:
