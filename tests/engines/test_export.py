@@ -163,3 +163,15 @@ def test_apalache_runs_the_folder(apalache_run, tmp_path, name, status):
     folder = exported(load(CASES[name].path), tmp_path, "round.a - round.b <= 1")
     run = partial(apalache_run, f"exported-{name}", config=(folder / "MC.cfg").read_text())
     assert run(read_modules(folder), "MC", ["--length=5"]).status == status
+
+
+@pytest.mark.parametrize("present", [True, False])
+def test_the_command_that_it_prints_names_the_jar_or_how_to_get_it(present, tmp_path, monkeypatch):
+    jar = tmp_path / "my tools.jar"
+    if present:
+        jar.touch()
+    monkeypatch.setenv("TLA2TOOLS_JAR", str(jar))
+    done = tallyproof("spec", FOLDER / "gather.json", "--out", "spec", cwd=tmp_path)
+    assert done.returncode == 0
+    assert (f"java -cp '{jar.resolve()}' tlc2.TLC MC" in done.stdout) == present
+    assert ("doctor --install tlc" in done.stdout) != present

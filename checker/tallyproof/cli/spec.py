@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +11,9 @@ import typer
 from tallyproof.base.text import printable
 from tallyproof.cli.options import File, Settings, progress, warn_of_model
 from tallyproof.engines.export import OWN_FILE, exportable, omissions, write_spec
-from tallyproof.errors import InputError, blaming
+from tallyproof.errors import InputError, ToolError, blaming
 from tallyproof.load import load
+from tallyproof.tools.tlc import installed_jar
 
 
 def spec_command(
@@ -34,5 +36,10 @@ def spec_command(
     for warning in (*omissions(table), *stay):
         print(printable(f"warning: {warning}"), file=sys.stderr)
     print(printable(f"wrote {out / 'Protocol.tla'}; your own invariants go in {out / OWN_FILE}"))
-    folder = shlex.quote(str(out))
-    print(printable(f"check it with: cd {folder} && java -cp tla2tools.jar tlc2.TLC MC"))
+    jar = None
+    with suppress(ToolError):  # the export needs no TLC, and `doctor` says what is wrong with it
+        jar = installed_jar()
+    command = shlex.join(["java", "-cp", str(jar or "tla2tools.jar"), "tlc2.TLC", "MC"])
+    print(printable(f"check it with: cd {shlex.quote(str(out))} && {command}"))
+    if jar is None:
+        print("for tla2tools.jar, give the path that `tallyproof doctor --install tlc` prints")

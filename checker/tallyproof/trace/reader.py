@@ -130,7 +130,7 @@ class Parser:
         if start.digest is not None and start.digest.lower() != (ours := digest(self._table)):
             self._fail(
                 f"the trace is of the table with digest {start.digest!r}, but this one has "
-                f"{ours!r}; give the file and --set options that it was generated from"
+                f"{ours!r}; give the model or table, and the --set options, that `generate` had"
             )
         self.start_line = self.line
 
