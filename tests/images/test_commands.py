@@ -1,6 +1,7 @@
 """`generate` and `check` with images, and what follows from the words' one description."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -166,3 +167,20 @@ def test_the_c_header_reads_the_words(tmp_path):
 def test_the_manual_has_the_register_table():
     expected = register_table(Widths())
     assert expected in (ROOT / "docs/hardware-tables.md").read_text("utf-8"), expected
+
+
+def test_the_instruction_that_the_manual_decodes(tmp_path, capsys):
+    page = (ROOT / "docs/hardware-tables.md").read_text("utf-8")
+    section = page.partition("### One instruction, by hand")[2].partition("###")[0]
+    tallyproof(capsys, "init", tmp_path / "ring", "--model", "minimal")
+    model = tmp_path / "ring/model.toml", "--set", "torus=3"
+    tallyproof(capsys, "generate", *model, "--unchecked", "--out", tmp_path / "out")
+    text = (tmp_path / "out/images/program_0.hex").read_text()
+    word = re.search("(?m)^[0-9a-f]+$", text)[0]
+    assert f"`{word}`" in section
+    fields = re.findall(r"\| `(\w+)` \| ([\d:]+) \| (\d+) \|", section)
+    assert len(fields) == 9
+    for name, bits, value in fields:
+        assert f"| `{name}` | {bits} |" in register_table(Widths())
+        high, low = int(bits.split(":")[0]), int(bits.split(":")[-1])
+        assert int(word, 16) % (2 << high) >> low == int(value)
