@@ -90,3 +90,20 @@ def test_each_has_a_test_and_what_follows_without_it(reviewed, name):
     for it in (it for it in reviewed(name).review.requirements if it.applies):
         assert "." in it.id or (it.test and it.if_broken and "{" not in it.text + it.test)
         assert all(flip.chain if flip.kind else flip.verdict == "proved" for flip in it.flipped)
+
+
+def test_a_fence_does_not_stand_in_for_r2_on_its_own_packet(review_of):
+    _, relied_on = review_of(a=[send("b", "n", "x", fence=True), wait("ack")], b=USE)
+    assert relied_on["R2"].flipped[0].kind == "premature-read"
+
+
+def test_flags_need_their_start_values_and_their_data_first_even_if_fenced(tmp_path):
+    a = [send("b", buffer="x", flag="f", value=1, fence=True), op("await", flag="f", value=1)]
+    b = [op("await", flag="f", value=1), read("x"), send("a", flag="f", value=1)]
+    flags = {"f": {"stride": 1}}
+    clients = {"a": {"steps": [a], "flags": flags}, "b": {"steps": [b], "flags": flags}}
+    (tmp_path / "t.json").write_text(json.dumps({"format": 2, "clients": clients}))
+    review, _ = build_review(Request(path=tmp_path / "t.json"))
+    relied_on = {it.id: it for it in review.requirements if it.applies}
+    assert review.verdict == "proved" and "each flag shall hold the start" in relied_on["R13"].text
+    assert relied_on["R13"].flipped[0].kind == "premature-read"

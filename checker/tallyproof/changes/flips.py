@@ -69,7 +69,9 @@ def _apart(op: Effects, **signal: Any) -> list[Op] | None:
     if op.writes is None:
         return None
     alone = Send(op.to, packets=op.amount, ordered=op.ordered, drain=op.polls, fence=op.fence)
-    return [replace(op.op, ordered=False, **dict.fromkeys(signal)), replace(alone, **signal)]
+    halves: list[Op] = [replace(op.op, ordered=False, **dict.fromkeys(signal))]
+    halves.insert(0 if op.fence else 1, replace(alone, **signal))  # a fence would follow the data
+    return halves
 
 
 def done_before_fetch(table: Table) -> Table:
