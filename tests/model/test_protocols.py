@@ -194,6 +194,21 @@ def test_siblings_are_imported_afresh(build, tmp_path, statement):
     assert not (tmp_path / "__pycache__").exists()
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "from lib import helper",
+        "import sys, os; sys.path.append(os.path.dirname(__file__) + '/lib'); import helper",
+    ],
+)
+def test_a_model_never_gets_the_modules_of_an_earlier_one(tmp_path, statement):
+    for name in "old", "new":
+        (tmp_path / name / "lib").mkdir(parents=True)
+        (tmp_path / name / "lib/helper.py").write_text(f"def run(a):\n    a.write({name!r})\n")
+        table = load_unchecked(write_model(tmp_path / name, f"{statement}\nhelper.run(a)"))
+        assert table.clients["a@0"].steps[0][0].buffer == name
+
+
 def test_prepare_and_amend_wrap_the_protocol_and_printing_avoids_stdout(build, capsys):
     hooks = """
         from msgspec.structs import replace

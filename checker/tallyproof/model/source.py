@@ -94,7 +94,7 @@ def running(file: Path, model: Path) -> Iterator[ModuleType]:
     if not file.is_file():
         raise InputError(f"{model}: protocol {file}: No such file")
     folder = file.resolve().parent
-    before = set(sys.modules)
+    before, search_path = set(sys.modules), sys.path[:]
     sys.path.append(str(folder))
     sys.path_importer_cache[str(folder)] = FileFinder(str(folder), (_FreshLoader, [".py"]))
     try:
@@ -108,13 +108,24 @@ def running(file: Path, model: Path) -> Iterator[ModuleType]:
         raise InputError(_describe(error, file)) from None
     finally:
         sys.path_importer_cache.pop(str(folder), None)
-        sys.path.remove(str(folder))
-        for name in set(sys.modules) - before:
-            top = name.partition(".")[0]
-            origin = Path(getattr(sys.modules[name], "__file__", None) or "")
-            sibling = origin == folder / f"{top}.py" or folder / top in origin.parents
-            if top == _PARENT or (sibling and top not in before):
-                del sys.modules[name]
+        added = {folder, *(Path(it).resolve() for it in sys.path if it not in search_path)}
+        libraries = {it for it in added - {folder} if it.name.endswith("-packages")}
+        _forget(set(sys.modules) - before, added - libraries)
+        sys.path[:] = search_path
+
+
+def _forget(modules: set[str], folders: set[Path]) -> None:
+    """Drop those that were found in `folders`, or the next model would get them for its own."""
+
+    def is_own(top: str) -> bool:
+        module = getattr(sys.modules[top], "__dict__", {})
+        places = module.get("__path__") or filter(None, [module.get("__file__")])
+        return any(Path(place).parent.resolve() in folders for place in places)
+
+    own = {_PARENT, *(name for name in modules if "." not in name and is_own(name))}
+    for name in modules:
+        if name.partition(".")[0] in own:
+            del sys.modules[name]
 
 
 class _FreshLoader(SourceFileLoader):
