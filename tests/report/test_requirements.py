@@ -6,6 +6,7 @@ import pytest
 
 from support.browser import Page
 from support.tables import op, read, send, wait
+from support.xml_plans import ring_all_reduce, xml_text
 from tallyproof.report.page import render_page
 from tallyproof.report.review import Request, build_review
 
@@ -107,3 +108,11 @@ def test_flags_need_their_start_values_and_their_data_first_even_if_fenced(tmp_p
     relied_on = {it.id: it for it in review.requirements if it.applies}
     assert review.verdict == "proved" and "each flag shall hold the start" in relied_on["R13"].text
     assert relied_on["R13"].flipped[0].kind == "premature-read"
+
+
+def test_a_plan_is_not_proved_by_one_of_its_tables(tmp_path):
+    plan = ring_all_reduce(2)  # with this, it is right in place only
+    plan["gpus"][0]["blocks"][0]["steps"][-1]["dstbuf"] = "i"
+    (tmp_path / "p.xml").write_text(xml_text(plan))
+    review, _ = build_review(Request(path=tmp_path / "p.xml"))
+    assert review.verdict == "violated"

@@ -15,9 +15,10 @@ from tallyproof.changes.diff import diff
 from tallyproof.changes.shrink import Shrunk, shrink
 from tallyproof.changes.trials import Choice, Planned, Trials
 from tallyproof.check import SEARCHABLE_OPS, check
-from tallyproof.check.options import Progress
+from tallyproof.check.files import check_source
+from tallyproof.check.options import Options, Progress
 from tallyproof.errors import blaming
-from tallyproof.load import load_unchecked
+from tallyproof.load import load_unchecked, open_source
 from tallyproof.prover.contributions.arrivals import unordered_sums
 from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.schedule import Schedule
@@ -70,12 +71,12 @@ def build_review(
 ) -> tuple[Review, Timings]:
     """The review, and the timing's detail for the page's charts."""
     progress("building the table")
-    flat = _load(request)
+    flat, doubt = _load(request, progress)
     table = flat.table
     if request.machine:
         machine_for(table, request.machine)  # a bad name or file is an error, not a note
     if request.against is None:
-        return _review(request, flat, progress)[:2]
+        return _review(request, flat, doubt, progress)[:2]
     older = Request(
         path=request.against,
         settings=request.old_settings,
@@ -83,22 +84,32 @@ def build_review(
         full_size=request.full_size,
         timeout=request.timeout,
     )
-    old_flat = _load(older)
-    old, _, old_result = _review(older, old_flat, lambda it: progress(f"old: {it}"), brief=True)
-    review, timings, result = _review(request, flat, progress)
+    old_flat, old_doubt = _load(older, progress)
+    old, _, old_result = _review(
+        older, old_flat, old_doubt, lambda it: progress(f"old: {it}"), brief=True
+    )
+    review, timings, result = _review(request, flat, doubt, progress)
     difference = diff(old_flat.table, table, progress=progress, known=(old_result, result))
     return replace(review, against=compare(old, review, difference)), timings
 
 
-def _load(request: Request) -> Flat:
-    """`load`, with the arrays that it makes on the way."""
-    table = load_unchecked(request.path, request.settings)
+def _load(request: Request, progress: Progress) -> tuple[Flat, str | None]:
+    """`load`, with the arrays that it makes on the way. Of a plan it takes a violated table if
+    there is one, and says why the plan as a whole is not proved."""
+    source, doubt = open_source(request.path, request.settings), None
+    if not isinstance(source, Table):
+        whole = check_source(
+            source, request.path, Options(timeout=request.timeout), progress
+        ).result
+        failing = whole.plan.settings if whole.plan and whole.verdict == "violated" else ()
+        source = load_unchecked(request.path, [*request.settings, *failing])
+        doubt = None if whole.verdict == "proved" else whole.message
     with blaming(request.path):
-        return checked_flat(table)
+        return checked_flat(source), doubt
 
 
 def _review(
-    request: Request, flat: Flat, progress: Progress, brief: bool = False
+    request: Request, flat: Flat, doubt: str | None, progress: Progress, brief: bool = False
 ) -> tuple[Review, Timings, Result]:
     """A `brief` one has only what a comparison takes."""
     design = _design(request, table := flat.table)
@@ -117,6 +128,8 @@ def _review(
             "trying a smaller torus": lambda: small and small.edited("nothing", lambda same: same),
         }
     ).values()
+    if doubt and result.verdict == "proved":
+        result = replace(result, verdict="unknown", message=doubt, evidence=())
     proved = result.verdict == "proved"
     uses = Features(table, flat.distinct_effects)
     smaller = (
