@@ -7,6 +7,7 @@ gives no proof within the limit. Times are wall-clock; a run under 5 s is the me
 """
 
 import argparse
+import gc
 import json
 import os
 import re
@@ -33,7 +34,7 @@ COMMAND = "tallyproof, whole command"
 TLC = "TLC, whole command"
 SPIN = "SPIN, whole command"  # generate, compile and search
 SPIN_SEARCH = "SPIN, search alone"
-TARGETS = {TLC: 100, SPIN: 20, SPIN_SEARCH: 20}
+PEERS = TLC, SPIN, SPIN_SEARCH
 
 
 class Answer(NamedTuple):
@@ -122,14 +123,11 @@ def report(times, states, late, limit):
         lines.append(f"| {nodes:,} | {count} | {' | '.join(cells)} |")
     largest = [f"{max(series):,}" if series else "none" for series in times.values()]
     lines += [f"| largest in {limit:g} s | | {' | '.join(largest)} |", ""]
-    lines += [
-        f"| at {COMPARED_AT} nodes | {IN_PROCESS} | {COMMAND} | target |",
-        "|---|--:|--:|--:|",
-    ]
-    for peer, target in TARGETS.items():
+    lines += [f"| at {COMPARED_AT} nodes | {IN_PROCESS} | {COMMAND} |", "|---|--:|--:|"]
+    for peer in PEERS:
         floor = limit if peer in late else None
         cells = [_ratio(times[peer], times[ours], floor) for ours in (IN_PROCESS, COMMAND)]
-        lines.append(f"| times as fast as {peer} | {' | '.join(cells)} | {target} |")
+        lines.append(f"| times as fast as {peer} | {' | '.join(cells)} |")
     return "\n".join(lines)
 
 
@@ -163,8 +161,9 @@ def main():
     parser.add_argument("--plot", type=Path, help="an .svg or .png file")
     parser.add_argument("--json", type=Path, help="a file for the figures")
     options = parser.parse_args()
+    gc.set_threshold(2_000_000)  # as the command does
     find_jar()  # so that no timed run fetches it
-    times = {series: {} for series in (IN_PROCESS, COMMAND, *TARGETS)}
+    times = {series: {} for series in (IN_PROCESS, COMMAND, *PEERS)}
     states, late = {}, set()
     for tool, whole in (in_process, IN_PROCESS), (whole_command, COMMAND), (tlc, TLC), (spin, SPIN):
         try:

@@ -24,7 +24,7 @@ def main(file):
                 random.Random(1).shuffle(clients)
                 file.write_text(json.dumps(document(dict(clients))))
                 del clients
-                runs.append(measured("check", file, "--json"))
+                runs.append(measured("check", file, "--timeout", "100", "--json"))
             small, large = runs
             times = f"{small.cpu:.1f} | {large.cpu:.1f} | {large.cpu / small.cpu:.1f}"
             row = f"| `{shape.__name__}` | {large.outcome} | {times} | {large.megabytes:,.0f} |"

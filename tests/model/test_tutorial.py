@@ -40,10 +40,12 @@ def test_the_readme_opens_with_a_protocol_and_its_counterexample(tmp_path):
 
 @pytest.mark.slow
 def test_the_commands_of_the_readme(tmp_path):
-    (tmp_path / "models").symlink_to(ROOT / "models")
+    for folder in "models", "tests":
+        (tmp_path / folder).symlink_to(ROOT / folder)
     activate, *commands = TOUR.splitlines()
     assert shell(activate, ROOT)[0] == 0
-    assert [shell(command, tmp_path)[0] for command in commands] == [1, 0, 0, 0, 0]
+    violated, *others = (shell(command, tmp_path)[0] for command in commands)
+    assert (violated, set(others)) == (1, {0})
     assert shell("tallyproof check my-machine/model.toml", tmp_path)[0] == 0
     assert (tmp_path / "review.html").exists()
 

@@ -160,6 +160,10 @@ class Heedless(Machine):
 
     _write = _read
 
+    def _count(self, counter, count):
+        for waiter in self.wiring.waiters.get(counter, ()):
+            self.pending[waiter, counter] += count
+
     def complete(self, op):
         if op.resets:
             self.pending[op.client, (op.at, op.tally)] = 0
@@ -170,7 +174,7 @@ def never_seen_to_move(machine, rng, tries):
     still = set(machine.position)
     for _ in range(tries):
         twin = machine.copy()
-        twin.__class__, twin.capacity = Heedless, 2**64
+        twin.__class__ = Heedless
         for _ in range(300):
             if not still or not (enabled := twin.enabled()):
                 break
