@@ -21,10 +21,11 @@ def main(out, settings):
     model = [DHFR, *(word for setting in settings for word in ("--set", setting))]
     print("| stage | seconds |\n|---|---|")
     timed(
-        "`generate`, with the proof and the hardware tables",
+        "`generate --no-images`, with the proof and the hardware tables",
         PROGRAM,
         "generate",
         *model,
+        "--no-images",
         "--out",
         out,
     )
