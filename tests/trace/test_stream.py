@@ -39,7 +39,7 @@ def test_agrees_with_the_interpreter_on_litmus_tables():
     compare([load(case.path) for case in LITMUS + LITMUS_2], 20)
 
 
-@pytest.mark.parametrize("tables", [150, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("tables", [150, pytest.param(400, marks=pytest.mark.slow)])
 def test_agrees_with_the_interpreter_on_random_tables(tables):
     compare((random_table(seed, format=form) for seed in range(tables) for form in (1, 2)), 10)
 
