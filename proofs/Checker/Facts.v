@@ -1,4 +1,4 @@
-(** The rules by which a fact is justified. docs/certificate.md explains them. *)
+(** The rules by which a fact is justified. docs/prover.md explains them. *)
 
 From Tallyproof Require Import Machine.
 From Tallyproof.Checker Require Import Loops Certificate Order Counters Flags.

@@ -2,7 +2,7 @@
 
     The tables are in Protocols.v, the sums in Values.v, and [safe] in Machine.v: no execution of
     any length has any of the six violations. [limit] is the most that a counter can hold.
-    docs/theorems.md says the same in plain words. *)
+    docs/proofs.md says the same in plain words. *)
 
 From Tallyproof Require Export Machine.
 From Tallyproof.Theorems Require Export Protocols Values.

@@ -12,7 +12,7 @@ from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.trace.validate import validate
 
-PAGE = (ROOT / "docs" / "traces.md").read_text("utf-8")
+PAGE = (ROOT / "docs" / "generated-c.md").read_text("utf-8").partition("\n## Traces\n")[2]
 LINES = re.search(r"## Format 2.*?```json\n(.*?)```", PAGE, re.DOTALL)[1].splitlines()
 RECEIVER = [op("await", flag="f", value=1), op("store", flag="f", value=0), send("a", "free")]
 SIGNAL = table(

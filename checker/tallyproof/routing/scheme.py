@@ -12,7 +12,7 @@ Adaptive = Literal["no", "with-escape", "without-escape"]
 
 
 class Scheme(Record, frozen=True, kw_only=True, omit_defaults=False):
-    """Minimal routing. docs/routing.md explains the choices."""
+    """Minimal routing. docs/report.md explains the choices."""
 
     order: Order = "dimension"
     rule: Rule = "dateline"

@@ -1,4 +1,4 @@
-"""The trace format, which docs/traces.md describes: JSON Lines, one event a line."""
+"""The trace format, which docs/generated-c.md describes: JSON Lines, one event a line."""
 
 import gzip
 import io
