@@ -5,7 +5,7 @@
 (***************************************************************************)
 EXTENDS Backpressure, Apalache
 
-OVERRIDE_Nodes == 1..4
+OVERRIDE_Nodes == 1..5
 
 \* The sum of f over the links into n.
 \* @type: (<<Int, Int>> -> Int, Int) => Int;
