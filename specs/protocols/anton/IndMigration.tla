@@ -1,7 +1,8 @@
 ---------------------------- MODULE IndMigration ----------------------------
 (***************************************************************************)
 (* Why Migration is safe, for these nodes, which are all neighbours, these *)
-(* atoms, which start anywhere, and any depth of FIFO.                     *)
+(* atoms, which start anywhere, any depth of FIFO, either backpressure,    *)
+(* and an ordered or a fenced flag.                                        *)
 (***************************************************************************)
 EXTENDS Migration, Apalache
 
@@ -11,7 +12,8 @@ OVERRIDE_Links == {l \in Nodes \X Nodes : l[1] # l[2]}
 
 Parameters == /\ Home \in [Atoms -> Nodes]
               /\ Depth \in Nat /\ Depth >= 1
-              /\ Reach = "pair"
+              /\ Reach \in {"pair", "network"}
+              /\ Fenced \in BOOLEAN
               /\ Bug = "none"
 
 Safety == OnePlace /\ NoStraggler

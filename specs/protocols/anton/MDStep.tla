@@ -48,7 +48,7 @@ Exchange == INSTANCE BufferReuse WITH
                 Homes <- Nodes, Users <- Nodes, Packets <- 1, Replies <- [n \in Nodes |-> 1],
                 Target <- Cardinality(Nodes) - (IF Bug = "short-wait" THEN 1 ELSE 0)
 
-Migrate == INSTANCE Migration WITH Reach <- "network",
+Migrate == INSTANCE Migration WITH Reach <- "network", Fenced <- FALSE,
                                    Bug <- IF Bug = "unordered" THEN Bug ELSE "none"
 
 exchange == <<begun, step, computed, outbound, positionCount, forces, inbound, forceCount, applied>>

@@ -29,14 +29,18 @@ CONSTANTS
     \* Of a full FIFO's backpressure: "pair" or "network".
     \* @type: Str;
     Reach,
+    \* TRUE: the atoms travel unordered, and the flag is a fence.
+    \* @type: Bool;
+    Fenced,
     \* "unordered": the flag may overtake atoms.
+    \* "unordered-atoms": only the flag is ordered, which is no fence.
     \* "no-drain":  a node goes on as soon as it has the flags.
     \* "no-poll":   a node leaves its FIFO alone while it waits for flags.
     \* "drop":      a full FIFO discards what arrives.
     \* @type: Str;
     Bug
 
-ASSUME Bug \in {"none", "unordered", "no-drain", "no-poll", "drop"}
+ASSUME Bug \in {"none", "unordered", "unordered-atoms", "no-drain", "no-poll", "drop"}
 
 VARIABLES
     \* "post", "wait", "drain", then "done".
@@ -65,8 +69,8 @@ Before == [n \in Nodes |-> {a \in Atoms : Home[a] = n}]
 Jammed == Reach = "network" /\ \E n \in Nodes : Jams(Cardinality(fifo[n]), Depth)
 Polling(n) == pc[n] = "drain" \/ (pc[n] = "wait" /\ Bug # "no-poll")
 
-AtomPacket == [ordered |-> TRUE, fence |-> FALSE]
-FlagPacket == [ordered |-> Bug # "unordered", fence |-> FALSE]
+AtomPacket == [ordered |-> ~Fenced /\ Bug # "unordered-atoms", fence |-> FALSE]
+FlagPacket == [ordered |-> Bug # "unordered", fence |-> Fenced]
 
 Init == /\ pc = [n \in Nodes |-> "post"]
         /\ held = Before
@@ -161,6 +165,13 @@ AllFinish == <>Finished
 Abstract == INSTANCE Ownership WITH owned <- IF Finished THEN held ELSE Before
 RefinesOwnership == Abstract!Spec
 
+(***************************************************************************)
+(* Only AllFinish needs "pair". A node does not poll while it posts. With  *)
+(* "network", atoms that overfill its FIFO then jam the network, so it     *)
+(* cannot send its flags, and never gets to the wait in which it would     *)
+(* pop. MDStep has "network", and so polls in every phase that can block.  *)
+(* IndMigration proves OnePlace and NoStraggler for both.                  *)
+(***************************************************************************)
 Correct == Bug = "none" /\ Reach = "pair" /\ Depth >= 1
 
 THEOREM Correct /\ Spec => [](TypeOK /\ OnePlace /\ NoStraggler)

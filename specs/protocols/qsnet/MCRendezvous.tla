@@ -13,6 +13,8 @@ Chain == << Message("a", "hot", {}), Message("a", "hot", {}), Message("a", "b", 
 \* The far end of the cascade.
 FarEndIsServed == <>(5 \in Received)
 
+THEOREM Program = Chain /\ HotSpots = {"hot"} /\ Correct /\ Spec => FarEndIsServed
+
 \* Reachable: the chain completes while a send to the hot spot is still blocked.
 NothingPasses == ~(5 \in Received /\ stage[2] = "queued" /\ Blocked(2))
 =============================================================================
