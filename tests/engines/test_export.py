@@ -68,6 +68,11 @@ def test_litmus(plain_tlc, tmp_path, name):
         assert any(f"Invariant {INVARIANT_OF[kind]} is violated" in output for kind in case.kinds)
 
 
+def test_a_trace_names_its_actions(plain_tlc, tmp_path):
+    output = plain_tlc(exported(load(FOLDER / "flag-unordered.json"), tmp_path))[1]
+    assert re.findall(r"(?m)^State \d+: <(\w+)", output)[-1] == "b_2_read_data"
+
+
 def test_a_bound_is_no_verdict(plain_tlc, tmp_path):
     runaway = {"a": {"steps": [[{"op": "send", "to": "b", "counter": "n"}]]}, "b": {}}
     code, output = plain_tlc(exported(table_of(runaway), tmp_path))
@@ -76,8 +81,7 @@ def test_a_bound_is_no_verdict(plain_tlc, tmp_path):
 
 def test_an_invariant_that_the_view_would_hide_is_no_verdict(plain_tlc, tmp_path):
     code, output = plain_tlc(exported(load(FOLDER / "flag-ordered.json"), tmp_path, "round.a < 9"))
-    assert code not in (0, 12)
-    assert "MyInvariant depends on a fixed round" in output
+    assert (code, "MyInvariant depends on a fixed round" in output) == (75, True)
 
 
 def test_names_stay_text(plain_tlc, tmp_path):

@@ -1,6 +1,8 @@
 """The Coq semantics, specs/machine and a table's own TLA+ module have the same states and
 transitions, and a change planted in any of them shows."""
 
+import re
+
 import pytest
 
 from support.coq_machine import coq_graph, machine_runs
@@ -90,14 +92,29 @@ def test_random_tables():
         (Generic, "Feeders[o.counter] \\subseteq S", "S = Active", "bystander-runs-on"),
         (Generic, "p.fence \\/ ", "", "fence"),
         (Specialised, "Trimmed(Arrived(@, r))", "Idle({})", "fence"),
+        (Specialised, "p.fence \\/ ", "", "fence"),
+        (Specialised, "p.ordered /\\ q.ordered", "p.ordered", "flag-half-ordered"),
+        (Specialised, 'backpressure = "network" \\/ ', "", "migration-jam-sending"),
     ],
-    ids=["machine", "deadlock", "mechanism", "own module"],
+    ids=["machine", "deadlock", "mechanism", "own module", "own fence", "own order", "own FIFO"],
 )
 def test_a_change_planted_in_the_tla_shows(kind, old, new, shown_by):
     tables = litmus([shown_by], MANY_STATES)
     coq = from_coq(kind, tables)
     tla = from_tla(kind, tables, coq, plant=lambda text: text.replace(old, new))
     assert shown_by in disagreements(tables, coq, tla)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [Generic, Specialised])
+def test_running_on_after_a_violation_shows(kind):
+    cases = [(load(CASES["flag-unordered"].path), 8)]  # without the guard, there is no last level
+
+    def unguarded(text):
+        return re.sub(r'/\\ violation = "none"\s+(?=/\\ (?!event))', "", text)  # but for Init's
+
+    with pytest.raises(AssertionError, match="an action follows a violation"):
+        tla_graphs(kind, cases, plant=unguarded)
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ Values == <<violation, {variables}>>
 Say(what, values, more) == PrintT(ToString(<<what, which, more>>) \o ToString(values))
 {units}
 Init == ({inits}) /\ Say("start", Values, 0)
-Next == violation = "none" /\ (CASE {nexts}) /\ Say("move", Values', event')
+Next == (CASE {nexts}) /\ Say("move", Values', event')
 View == <<which, CASE {views}>>
 ===="""
 _AS_JSON = {"<<": "[", ">>": "]", "[": "{", "]": "}"}
@@ -247,6 +247,8 @@ def _read(sides, printed):
         snapshot, state = read_state(n, text)
         if what == "start":
             graphs[n].start = state
+        elif what == "state" and snapshot is None:
+            origins = moves = None
         elif what == "state":
             assert state not in graphs[n].moves, "the view tells apart states that are the same"
             assert more[0] == more[1], "the two ways to find a stuck set disagree"
@@ -256,5 +258,6 @@ def _read(sides, printed):
             )
             stuck[n].update([state] * more[0])
         else:
+            assert moves is not None, "an action follows a violation"
             moves.add((sides[n].canon.event(origins, sides[n].event(more)), state))
     return [(graph, stuck[n]) for n, graph in enumerate(graphs)]

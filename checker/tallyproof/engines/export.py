@@ -37,7 +37,10 @@ _OWN = module(
         "TLC takes states that differ by whole rounds as one. So compare rounds only with each "
         "other, as in round.a - round.b <= 1, and never with a fixed number. Compare a flag that "
         "has a stride with a ValueIn of some round, and a label with a Label of some round that is "
-        "no older than a read's. TLC stops with no verdict if it sees that rule broken.",
+        "no older than a read's.",
+        "As a guard, TLC also tries MyInvariant on each state as it would be many rounds later, "
+        "and stops with no verdict if that fails. The guard can miss: it catches round.a < 100, "
+        "but round.a \\notin 5..1000 may pass although it is false. Apalache has no such rule.",
     ],
     ["Protocol"],
     [definition("MyInvariant", "TRUE")],

@@ -55,6 +55,17 @@ def mechanisms() -> dict[str, str]:
     return read_modules(bundled("specs") / "mechanisms")
 
 
+def _packet(site: Site) -> str:
+    """The name of the record that tells StaysBehind of this operation's packets."""
+    return ("Ordered" * site.op.ordered + "Fenced" * site.op.fence or "Unordered") + "Packet"
+
+
+def _order(site: Site) -> str:
+    """That record."""
+    asked = ("ordered", site.op.ordered), ("fence", site.op.fence)
+    return record((name, TRUE if it else FALSE) for name, it in asked)
+
+
 class Origin(NamedTuple):
     """What an action is in a trace, but for its round and its count."""
 
@@ -140,6 +151,11 @@ class Protocol:
             "IF at <= number THEN r ELSE r + 1",
             "When a client that is at one operation in round r will next complete another.",
         )
+        channels = (channel for sent in state.sent_by.values() for channel in sent)
+        packets = {_packet(it.site): it.site for each in channels for it in self._lane(each)}
+        if packets:
+            kinds = (definition(kind, _order(it)) for kind, it in packets.items())
+            yield "\n".join([comment("The order that a packet asks for."), *kinds])
         if self.jamming:
             about = "While a FIFO is over its depth, nothing is injected, fetched or delivered."
             yield definition("Jammed", any_of(self.jamming.values()), about)
@@ -176,7 +192,7 @@ class Protocol:
         starts.append(f'violation = "{"counter-overflow" if overfull else "none"}"')
         starts += ["event = [action |-> -1, round |-> 0, count |-> 0]"] * self.logs
         names = [*self.variables, "violation", *["event"] * self.logs]
-        yield section("The whole. An execution ends at its first violation.")
+        yield section("The whole. An execution ends at its first violation, as no action follows.")
         yield definition("Init", all_of(starts))
         yield definition("Next", any_of(self._actions))
         yield definition("vars", f"<<{', '.join(names)}>>")
@@ -281,7 +297,8 @@ class Protocol:
         binder: str = "",
         count: object = 1,
     ) -> str:
-        parts = [*change.guards]
+        # Were this guard in Next instead, TLC would call every action of a trace "Next".
+        parts = ['violation = "none"', *change.guards]
         for name in get_args(Variable):  # `left` comes first, as others read its new value
             if name in change.updates:
                 parts.append(listed(f"{name}' = [{name} EXCEPT ", change.updates[name], "]"))
@@ -328,18 +345,28 @@ class Protocol:
         return f'Passes("{op.test}", {value}, {wanted})'
 
     def has_room(self, owner: str) -> str:
-        if self.jamming:
-            return TRUE
-        return f'Admits(Len({self.state.fifo[owner]}), {self.depth(owner)}, "pair")'
+        level = f"Len({self.state.fifo[owner]})"
+        return f'Admits({level}, {self.depth(owner)}, "{self.table.backpressure}")'
 
     def held_in_lane(self, channel: Channel) -> str:
         """That its packet from round r would overtake one that it must stay behind."""
-        site, op = channel.site, channel.site.op
+        site = channel.site
         return any_of(
-            other.any(f"Earlier(s, {other.site.number}, r, {site.number})", "s")
-            for other in self.state.sent_by[op.client]
-            if other.to == channel.to and (op.fence or (op.ordered and other.site.op.ordered))
+            all_of(
+                [
+                    f"StaysBehind({_packet(site)}, {_packet(other.site)})",
+                    other.any(f"Earlier(s, {other.site.number}, r, {site.number})", "s"),
+                ]
+            )
+            for other in self._lane(channel)
         )
+
+    def _lane(self, channel: Channel) -> list[Channel]:
+        """Those that it may have to stay behind, if it asks for any order. Packets without a round
+        are not among them: they are unordered, and no fence follows them."""
+        op = channel.site.op
+        sent = self.state.sent_by[op.client] if op.ordered or op.fence else []
+        return [other for other in sent if other.to == channel.to and other.marked]
 
     def _unlanded(self, span: Span) -> Iterator[str]:
         state, owner = self.state, span[0][0]
