@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.apalache import RECORDINGS, real_and_recorded, replay
+from support.apalache import RECORDINGS, digest, real_and_recorded, replay
 from support.litmus import FOLDER, LITMUS, LITMUS_2
 from tallyproof.engines import apalache
 from tallyproof.errors import InputError, ToolError
@@ -64,6 +64,26 @@ def test_a_recording_is_refused_once_a_spec_has_changed(monkeypatch):
 
     with pytest.raises(AssertionError, match="have changed since Apalache ran"):
         check_with(monkeypatch, run, "fence", 7)
+
+
+def test_a_recording_is_refused_once_the_version_has_changed(monkeypatch):
+    monkeypatch.setattr("tallyproof.tools.apalache.VERSION", "0.62")
+    with pytest.raises(AssertionError, match=r"recorded with Apalache .*, not 0\.62\."):
+        check_with(monkeypatch, partial(replay, "fence"), "fence", 7)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "EXTENDS A , B",
+        "EXTENDS A, \\* why (*\n  B",
+        "EXTENDS A (* a (* nested *) one *), (* \\* *) B",
+        'S == "(*"  I == INSTANCE (* of *) B',
+    ],
+)
+def test_the_digest_covers_a_module_however_it_is_named(text):
+    one, other = (digest({"Root": text, "B": it}, "Root", [], None) for it in "12")
+    assert one != other
 
 
 def test_a_trace_that_does_not_replay_is_unknown(monkeypatch):

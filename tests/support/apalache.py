@@ -1,6 +1,7 @@
 """Apalache for tests: the real tool where there is one, and everywhere its last real outputs.
 
 A recording holds a digest of all that the tool was given, so it is refused once a spec has changed.
+It is refused too if it is not of the pinned version.
 To run the tool again and keep its outputs: RECORD_APALACHE=1 pytest -k real_tool
 """
 
@@ -16,6 +17,19 @@ from support.tools import needs_apalache
 from tallyproof.tools import apalache
 
 RECORDINGS = Path(__file__).parents[1] / "apalache"
+_IN_CODE = re.compile(r'\(\*|\\\*.*|"(?:\\.|[^"\\\n])*"')
+_IN_COMMENT = re.compile(r"\(\*|\*\)")
+_USES = re.compile(r"\b(?:EXTENDS|INSTANCE)\s+(\w+(?:\s*,\s*\w+)*)")
+
+
+def _code(text):
+    """A module without its strings and comments, which may nest."""
+    kept, depth, at = [], 0, 0
+    while found := (_IN_COMMENT if depth else _IN_CODE).search(text, at):
+        kept += [text[at : found.start()]] * (depth == 0)
+        depth += {"(*": 1, "*)": -1}.get(found[0], 0)
+        at = found.end()
+    return " ".join([*kept, text[at:]])
 
 
 def digest(modules, root, arguments, config):
@@ -24,7 +38,7 @@ def digest(modules, root, arguments, config):
     for name in names:
         if name in modules and name not in used:
             used[name] = modules[name]
-            for listed in re.findall(r"\b(?:EXTENDS|INSTANCE)\s+(\w+(?:,\s*\w+)*)", used[name]):
+            for listed in _USES.findall(_code(used[name])):
                 names += re.findall(r"\w+", listed)
     given = json.dumps([used, root, list(arguments), config], sort_keys=True)
     return hashlib.sha256(given.encode()).hexdigest()
@@ -34,6 +48,10 @@ def replay(name, modules, root, arguments, config=None, timeout=None):
     recording = json.loads((RECORDINGS / f"{name}.json").read_text())
     assert recording["digest"] == digest(modules, root, arguments, config), (
         f"the specs of {name} have changed since Apalache ran on them.\n{__doc__}"
+    )
+    (version,) = re.findall(r"# APALACHE version: (\S+)", "\n".join(recording["output"]))
+    assert version == apalache.VERSION, (
+        f"{name} was recorded with Apalache {version}, not {apalache.VERSION}.\n{__doc__}"
     )
     itf = recording["itf"] and json.dumps(recording["itf"])
     return apalache.parse_outcome(recording["exit_code"], "\n".join(recording["output"]), itf)
