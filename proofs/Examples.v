@@ -36,6 +36,8 @@ Definition exchange_certificate (answer_at read_at : Z) : certificate :=
        {| facts := {| items := 2; item := fact_of |};
           rule_of _ := Tight 0 1;
           route a b := [(who a, if instance a <? wait_at (who a) then -1 else 0)];
+          fan_out c i := {| items := if i =? send_at c then 1 else 0; item _ := 1 - c |};
+          target_slot _ _ _ := 0;
           relay := instance;
           last_poll _ n := n;
           rank c i := if c =? 1 then 1 + i else 4 * i;
@@ -71,6 +73,13 @@ Proof. vm_compute; reflexivity. Qed.
 (** The next position may land while client 1 has yet to read this one. *)
 Example force_first_refused :
   check force_first (exchange_certificate 1 2) = Some (BadOperation SparesReads 0 0).
+Proof. vm_compute; reflexivity. Qed.
+
+(** The force goes to nobody, whatever the certificate says. *)
+Example made_up_target_refused :
+  let lost := Send [] 1 false false false (Some all) false (Some 0) None 0 None None in
+  check (exchange [Wait (1, 0) 1 false; Read 1 all 0; lost]) (exchange_certificate 2 1) =
+  Some (BadOperation Listed 1 2).
 Proof. vm_compute; reflexivity. Qed.
 
 Definition position_sent (n : Z) : list Traces.event := [Injects 0 n 1; Arrives 0 n 1 1].

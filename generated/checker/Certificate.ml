@@ -37,6 +37,8 @@ type rule =
 
 type order_hints = { facts : fact slice; rule_of : (int -> rule);
                      route : (event -> event -> path);
+                     fan_out : (int -> int -> int slice);
+                     target_slot : (int -> int -> int -> int);
                      relay : (event -> int); last_poll : (int -> int -> int);
                      rank : (int -> int -> int); ranks : int }
 

@@ -6,6 +6,7 @@ open Facts
 open Flags
 open Loops
 open Machine
+open Order
 open Progress
 
 type obligation =
@@ -75,8 +76,9 @@ let keeps_order t c layers =
 (** val all_listed : table -> certificate -> int -> int -> bool **)
 
 let all_listed t c c0 i =
-  (&&) ((&&) (counts_listed t c c0 i) (stores_listed t c c0 i))
-    (accesses_listed t c c0 i)
+  (&&)
+    ((&&) ((&&) (fan_out_real t c.order c0 i) (counts_listed t c c0 i))
+      (stores_listed t c c0 i)) (accesses_listed t c c0 i)
 
 (** val check : table -> certificate -> refusal option **)
 

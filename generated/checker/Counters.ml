@@ -115,7 +115,7 @@ let increment_real t c k h j =
       ((&&)
         ((&&)
           ((&&) ((&&) (active t e.who) (below e.instance (t.size e.who)))
-            (goes_to (op_of t e.who e.instance) e.dest))
+            (sends_to t c.order e.who e.instance e.dest))
           (is_counter (counter_of t e) k)) (Checked.ltb 0 (weight t e)))
       (Checked.eqb (c.increment_slot e) j))
     (Checked.eqb (h.earlier_counts (Checked.add j 1))

@@ -92,13 +92,13 @@ let by_awaiting t c c0 n e f =
        e
    | None -> false)
 
-(** val by_quieting : table -> int -> int -> event -> bool **)
+(** val by_quieting : table -> certificate -> int -> int -> event -> bool **)
 
-let by_quieting t c n e =
+let by_quieting t c c0 n e =
   (&&)
-    ((&&) ((&&) (Checked.eqb e.who c) (Checked.ltb e.instance n))
+    ((&&) ((&&) (Checked.eqb e.who c0) (Checked.ltb e.instance n))
       (Checked.leb (height e.stage_of) (Checked.double 1)))
-    (goes_to (op_of t c e.instance) e.dest)
+    (sends_to t c.order c0 e.instance e.dest)
 
 (** val by_condition :
     table -> certificate -> int -> int -> event -> (int -> int option) -> bool **)
@@ -108,7 +108,7 @@ let by_condition t c c0 n e blocked =
   | Waits (k, _) -> by_counting t c c0 n e blocked k
   | Drains -> by_draining t c c0 n e
   | Awaits (f, _, _) -> by_awaiting t c c0 n e f
-  | Quiets -> by_quieting t c0 n e
+  | Quiets -> by_quieting t c c0 n e
   | _ -> false
 
 (** val fact_justified : table -> certificate -> int -> bool **)

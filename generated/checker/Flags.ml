@@ -67,11 +67,12 @@ let store_real t c f j e =
   (&&)
     ((&&)
       ((&&)
-        ((&&)
-          ((&&) ((&&) (active t e.who) (below e.instance (t.size e.who)))
-            (same_event e (completion t e.who e.instance (fst f))))
-          (List.exists (Checked.eqb (fst f)) (receivers o)))
-        ((||) (not (injects o)) (Checked.eqb (packets_of o) 1)))
+        ((&&) ((&&) (active t e.who) (below e.instance (t.size e.who)))
+          (same_event e (completion t e.who e.instance (fst f))))
+        (if injects o
+         then (&&) (sends_to t c.order e.who e.instance (fst f))
+                (Checked.eqb (packets_of o) 1)
+         else Checked.eqb o.holder (fst f)))
       (match o.stores with
        | Some _ -> Checked.eqb (fst (stored_by t e)) (snd f)
        | None -> false)) (Checked.eqb (c.store_slot e) j)

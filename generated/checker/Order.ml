@@ -73,30 +73,50 @@ let numbered t all x =
 let rank_of c e =
   c.rank e.who e.instance
 
-(** val right_behind : table -> int -> int -> int -> event -> bool **)
+(** val fan_out_real : table -> order_hints -> int -> int -> bool **)
 
-let right_behind t c n d e =
+let fan_out_real t c c0 i =
+  let all = c.fan_out c0 i in
+  let real = (t.program c0 i).targets in
+  (&&) (Checked.eqb all.items ((Checked.max 0) (List.length real)))
+    (all_numbered 0 (fun j d -> Checked.eqb (all.item j) d) real)
+
+(** val sends_to : table -> order_hints -> int -> int -> int -> bool **)
+
+let sends_to t c c0 n d =
+  (&&) (active t c0)
+    (let all = c.fan_out c0 (Checked.modulo n (t.size c0)) in
+     let slot = c.target_slot c0 (Checked.modulo n (t.size c0)) d in
+     (&&) (below slot all.items) (Checked.eqb (all.item slot) d))
+
+(** val same_lane : table -> int -> int -> int -> event -> bool **)
+
+let same_lane t c n d e =
   (&&)
     ((&&)
-      ((&&)
-        ((&&) ((&&) (Checked.eqb e.who c) (Checked.ltb e.instance n))
-          (Checked.eqb e.dest d))
-        (Checked.leb (height e.stage_of) (Checked.double 1)))
-      (stays_behind (op_of t c n) (op_of t c e.instance)))
-    (goes_to (op_of t c e.instance) d)
+      ((&&) ((&&) (Checked.eqb e.who c) (Checked.ltb e.instance n))
+        (Checked.eqb e.dest d))
+      (Checked.leb (height e.stage_of) (Checked.double 1)))
+    (stays_behind (op_of t c n) (op_of t c e.instance))
+
+(** val right_behind :
+    table -> order_hints -> int -> int -> int -> event -> bool **)
+
+let right_behind t c c0 n d e =
+  (&&) (same_lane t c0 n d e) (sends_to t c c0 e.instance d)
 
 (** val behind :
     table -> order_hints -> int -> int -> int -> event -> bool **)
 
 let behind t c c0 n d e =
   (&&) ((&&) (Checked.eqb e.who c0) (Checked.eqb e.dest d))
-    ((||) (right_behind t c0 n d e)
+    ((||) (right_behind t c c0 n d e)
       (let m = c.relay e in
        (&&)
-         ((&&) (right_behind t c0 m d e)
+         ((&&) (right_behind t c c0 m d e)
            (Checked.ltb 0 (packets_of (op_of t c0 m))))
-         (right_behind t c0 n d { stage_of = Arrived; who = c0; instance = m;
-           dest = d })))
+         (right_behind t c c0 n d { stage_of = Arrived; who = c0; instance =
+           m; dest = d })))
 
 (** val implies : table -> order_hints -> event -> event -> bool **)
 

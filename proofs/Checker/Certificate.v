@@ -37,6 +37,8 @@ Record order_hints := {
   facts : slice fact;
   rule_of : Z -> rule;
   route : event -> event -> path;
+  fan_out : client -> Z -> slice client;     (* a position's targets, to spare a search of the list *)
+  target_slot : client -> Z -> client -> Z;  (* where one stands among them *)
   relay : event -> Z;               (* the next instance that sends an ordered fence the same way *)
   last_poll : client -> Z -> Z;     (* the last polling instance up to this one *)
   rank : client -> Z -> Z;          (* an order in which one round can run *)

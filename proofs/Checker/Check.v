@@ -52,7 +52,7 @@ Definition keeps_order (layers : slice layer) : option refusal :=
   end.
 
 Definition all_listed (c : client) (i : Z) : bool :=
-  counts_listed T C c i && stores_listed T C c i && accesses_listed T C c i.
+  fan_out_real T C c i && counts_listed T C c i && stores_listed T C c i && accesses_listed T C c i.
 
 (** [None] accepts the table. *)
 Definition check : option refusal :=

@@ -85,7 +85,7 @@ Definition counts_listed (c : client) (i : Z) : bool :=
 Definition increment_real (k : place) (h : counter_hints) (j : Z) : bool :=
   let e := item (increments h) j in
   active T (who e) && below (instance e) (size T (who e)) &&
-  goes_to (op_of T (who e) (instance e)) (dest e) && is_counter (counter_of e) k &&
+  sends_to T C (who e) (instance e) (dest e) && is_counter (counter_of e) k &&
   (0 <? weight e) && (increment_slot C e =? j) &&
   (earlier_counts h (j + 1) =? earlier_counts h j + weight e).
 

@@ -55,8 +55,7 @@ Definition by_awaiting (f : place) : bool :=
   end.
 
 Definition by_quieting : bool :=
-  (who e =? c) && (instance e <? n) && (height (stage_of e) <=? 2) &&
-  goes_to (op_of T c (instance e)) (dest e).
+  (who e =? c) && (instance e <? n) && (height (stage_of e) <=? 2) && sends_to T C c (instance e) (dest e).
 
 (** The rule for what the instance needs. *)
 Definition by_condition (blocked : Z -> option Z) : bool :=

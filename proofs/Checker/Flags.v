@@ -40,7 +40,7 @@ Definition store_real (f : place) (j : Z) (e : event) : bool :=
   let o := op_of T (who e) (instance e) in
   active T (who e) && below (instance e) (size T (who e)) &&
   same_event e (completion T (who e) (instance e) (fst f)) &&
-  existsb (Z.eqb (fst f)) (receivers o) && (negb (injects o) || (packets_of o =? 1)) &&
+  (if injects o then sends_to T C (who e) (instance e) (fst f) && (packets_of o =? 1) else holder o =? fst f) &&
   (if stores o then fst (stored_by e) =? snd f else false) && (store_slot C e =? j).
 
 Definition stores_in_order (f : place) : bool :=

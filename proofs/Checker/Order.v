@@ -38,9 +38,24 @@ Definition numbered (all : slice event) (x : Z) : event :=
 
 Definition rank_of (e : event) : Z := rank C (who e) (instance e).
 
-Definition right_behind (c : client) (n : Z) (d : client) (e : event) : bool :=
+Definition fan_out_real (c : client) (i : Z) : bool :=
+  let all := fan_out C c i in
+  let real := targets (program T c i) in
+  (items all =? Z.of_nat (length real)) && all_numbered 0 (fun j d => item all j =? d) real.
+
+(** [goes_to], in a time that does not grow with the number of targets. *)
+Definition sends_to (c : client) (n : Z) (d : client) : bool :=
+  active T c &&
+  let all := fan_out C c (n mod size T c) in
+  let slot := target_slot C c (n mod size T c) d in
+  below slot (items all) && (item all slot =? d).
+
+Definition same_lane (c : client) (n : Z) (d : client) (e : event) : bool :=
   (who e =? c) && (instance e <? n) && (dest e =? d) && (height (stage_of e) <=? 2) &&
-  stays_behind (op_of T c n) (op_of T c (instance e)) && goes_to (op_of T c (instance e)) d.
+  stays_behind (op_of T c n) (op_of T c (instance e)).
+
+Definition right_behind (c : client) (n : Z) (d : client) (e : event) : bool :=
+  same_lane c n d e && sends_to c (instance e) d.
 
 (** No packet of the instance [c n] reaches [d] before [e], perhaps for a fence between the two. *)
 Definition behind (c : client) (n : Z) (d : client) (e : event) : bool :=

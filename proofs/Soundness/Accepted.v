@@ -17,6 +17,7 @@ Record accepted (T : table) (C : certificate) : Prop := {
   cell_checked j : 0 <= j < items (cells C) ->
     cell_real T C (item (cells C) j) = true /\ cell_race T C (item (cells C) j) = None;
   fact_checked index : 0 <= index < items (facts C) -> fact_justified T C index = true;
+  fan_outs_checked : fan_outs_real T C;
   counts_checked : everywhere T (counts_listed T C);
   stores_checked : everywhere T (stores_listed T C);
   accesses_checked : everywhere T (accesses_listed T C);
@@ -25,6 +26,9 @@ Record accepted (T : table) (C : certificate) : Prop := {
   spoilers_checked : everywhere T (await_not_missed T C);
   posts_checked : everywhere T (post_listed T C);
   fifos_checked : everywhere T (fun c => fifos_clear T C (outstanding T C c) c) }.
+
+Existing Class accepted.
+#[export] Existing Instance fan_outs_checked.
 
 Lemma each_operation_none T o ok :
   first_below (clients T) (fun c => each_position T o (ok c) c) = None -> everywhere T ok.
@@ -53,7 +57,8 @@ Proof.
   apply then_none in H as [Hcounters [Hcells [Hlisted%each_operation_none H]%then_none]%then_none].
   apply then_none in H as [Horder [Hfacts [Hgates [Hflags H]%then_none]%then_none]%then_none].
   apply then_none in H as [Hawaited [Hspoilers [Hraces [Hposts Hfifos]%then_none]%then_none]%then_none].
-  split; try (eapply each_operation_none; eassumption).
+  split; try (eapply each_operation_none; eassumption);
+    try (intros c i Hc Hi; now destruct (andb_prop _ _ (Hlisted c i Hc Hi)) as [[[? ?]%andb_prop ?]%andb_prop ?]).
   - assumption.
   - intros c Hc; apply Z.leb_le, (all_below_spec _ _ Hdepth _ Hc).
   - intros k Hk; destruct (then_none _ _ (each_listed _ _ _ _ Hgates Hk)) as [?%unless_none ?].
@@ -63,7 +68,4 @@ Proof.
     apply (first_below_none _ _ Hraces) in Hj; unfold keeps_order in Hj.
     destruct cell_race; [now destruct is_reading | reflexivity].
   - intros index Hindex; exact (unless_none _ _ (first_below_none _ _ Hfacts _ Hindex)).
-  - intros c i Hc Hi; now destruct (andb_prop _ _ (Hlisted c i Hc Hi)) as [[? ?]%andb_prop ?].
-  - intros c i Hc Hi; now destruct (andb_prop _ _ (Hlisted c i Hc Hi)) as [[? ?]%andb_prop ?].
-  - intros c i Hc Hi; now destruct (andb_prop _ _ (Hlisted c i Hc Hi)) as [[? ?]%andb_prop ?].
 Qed.

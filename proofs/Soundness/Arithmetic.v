@@ -38,6 +38,13 @@ Lemma all_numbered_spec {A} (f : Z -> A -> bool) l x : forall i,
   all_numbered i f l = true -> In x l -> exists j, f j x = true.
 Proof. induction l as [|y l IH]; [easy|]; intros i [? ?]%andb_prop [<-|]; eauto. Qed.
 
+Lemma all_numbered_at {A} (f : Z -> A -> bool) l j : forall i,
+  all_numbered i f l = true -> i <= j < i + Z.of_nat (length l) -> exists x, In x l /\ f j x = true.
+Proof.
+  induction l as [|y l IH]; cbn [all_numbered length In]; [lia|]; intros i [Hy Hl]%andb_prop Hj.
+  destruct (Z.eq_dec i j) as [<-|]; [eauto|]; destruct (IH _ Hl) as (x & ? & ?); [lia | eauto].
+Qed.
+
 Lemma unless_none {A} ok (why : A) : unless ok why = None -> ok = true.
 Proof. now destruct ok. Qed.
 

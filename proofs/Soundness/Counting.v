@@ -121,9 +121,10 @@ Proof.
     destruct (Hall x) as (Hstage & Hdest & Hordered & Hto), (Hall (y - r * N)) as (Hstage' & Hdest' & Hordered' & _).
     fold i in Hstage, Hdest, Hordered, Hto; set (later := numbered T (increments h) (y - r * N)) in *.
     destruct (progress_bounds T s (shift T r later) R) as [[Hsome|]%Z.lt_eq_cases _]; [|auto]; elim Hnot.
-    apply (right_behind_sound T s (who later) (instance later) (dest later) i r r R); [| lia |].
-    + unfold right_behind, stays_behind; rewrite Hordered', Hwho, Hdest', <- Hdest, Hordered, Hto, Hstage.
+    apply (same_lane_sound T s (who later) (instance later) (dest later) i r r R); [| | lia |].
+    + unfold same_lane, stays_behind; rewrite Hordered', Hwho, Hdest', <- Hdest, Hordered, Hstage.
       clear - Hlast Hlater; cbn [height]; lia.
+    + now rewrite Hwho, Hdest', <- Hdest.
     + unfold progress in Hsome; cbn [shift stage_of] in Hsome; now rewrite Hstage' in Hsome.
   - apply not_begun; [assumption|]; rewrite holds_passed_in in Hnot; cbn [shift who instance]; rewrite Hwho; lia.
 Qed.
@@ -131,7 +132,7 @@ Qed.
 Lemma held_back_sound i q : orderly T C s -> increments_counter T k i ->
   held_back T C e (shift T q i) = true -> ~ holds T s (shift T r e) -> @quiet_from T i s (q + r).
 Proof.
-  clear A listed polling Hr; intros O Hreal%increment_position H Hnot q' Hq'; pose proof (proj1 O) as R.
+  clear listed polling Hr; intros O Hreal%increment_position H Hnot q' Hq'; pose proof (proj1 O) as R.
   assert (r * size T (who i) <= (q' - q) * size T (who i)) by (apply Z.mul_le_mono_nonneg_r; lia).
   apply orb_prop in H as [[Hstage Hbehind]%andb_prop | Hfollows].
   - destruct (progress_bounds T s (shift T q' i) R) as [[Hsome|]%Z.lt_eq_cases _]; [|auto].

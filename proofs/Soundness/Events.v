@@ -19,8 +19,21 @@ Proof. now intros [?%below_spec ?%same_eq]%andb_prop. Qed.
 Lemma needs_local o needs : needs_of o = needs -> needs <> AtOnce -> does o = Local needs.
 Proof. unfold needs_of; destruct does; congruence. Qed.
 
+(** A class, so that the lemmas below find it for themselves. *)
+Class fan_outs_real (T : table) (C : order_hints) : Prop :=
+  fan_out_checked : forall c i, active T c = true -> 0 <= i < size T c -> fan_out_real T C c i = true.
+
 Section Events.
 Variables (T : table) (C : order_hints).
+Context {fan_outs : fan_outs_real T C}.
+
+Lemma sends_to_sound c n d : sends_to T C c n d = true -> goes_to (op_of T c n) d = true.
+Proof.
+  intros [Hc [Hslot%below_spec Hd%Z.eqb_eq]%andb_prop]%andb_prop.
+  destruct (andb_prop _ _ (fan_outs c _ Hc (Z.mod_pos_bound n _ (active_size T c Hc)))) as [Hlength%Z.eqb_eq Hall].
+  rewrite Hlength in Hslot; destruct (all_numbered_at _ _ _ _ Hall Hslot) as (x & Hx & E%Z.eqb_eq).
+  apply goes_to_in; now rewrite <- Hd, E.
+Qed.
 
 (** How many of the event's packets have reached its stage. *)
 Definition progress (s : state) (e : event) : Z :=
@@ -116,10 +129,11 @@ Proof.
   unfold quota in *; unfold packets_of; destruct does; lia.
 Qed.
 
-Lemma right_behind_sound s c n d e r q : reachable T s -> right_behind T c n d e = true ->
+Lemma same_lane_sound s c n d e r q : reachable T s -> same_lane T c n d e = true ->
+  goes_to (op_of T c (instance e)) d = true ->
   r * size T c <= q * size T c -> 0 < arrived s c (n + q * size T c) d -> holds s (shift T r e).
 Proof.
-  intros R H Hr Harrived; unfold right_behind in H; split_ands.
+  intros R H Hto Hr Harrived; unfold same_lane in H; split_ands.
   assert (who e = c /\ dest e = d) as [<- <-] by lia.
   destruct (Z.lt_ge_cases (instance (shift T r e)) 0) as [|Hreal]; [now apply holds_negative|].
   apply (holds_lower s (Event Arrived (who e) (instance (shift T r e)) (dest e))); auto; [cbn; lia|].
@@ -130,6 +144,10 @@ Proof.
   pose proof (sent_real T s (who e) (n + q * size T (who e)) R).
   split; cbn; lia.
 Qed.
+
+Lemma right_behind_sound s c n d e r q : reachable T s -> right_behind T C c n d e = true ->
+  r * size T c <= q * size T c -> 0 < arrived s c (n + q * size T c) d -> holds s (shift T r e).
+Proof. intros R [? ?%sends_to_sound]%andb_prop; now apply same_lane_sound. Qed.
 
 (** A send that has all arrived has had a packet arrive, unless it is of a negative round. *)
 Lemma arrival_shows s c n d e r : reachable T s -> 0 < packets_of (op_of T c n) ->
@@ -144,7 +162,7 @@ Qed.
 
 Lemma behind_earlier c n d e : behind T C c n d e = true -> who e = c /\ instance e < n.
 Proof.
-  intros [_ [H|H]%orb_prop]%andb_prop; unfold right_behind in H; cbn [who instance] in H; split_ands; lia.
+  intros [_ [H|H]%orb_prop]%andb_prop; unfold right_behind, same_lane in H; cbn [who instance] in H; split_ands; lia.
 Qed.
 
 Lemma behind_sound s c n d e r q : reachable T s -> behind T C c n d e = true ->
@@ -153,7 +171,7 @@ Proof.
   intros R [[Hwho%Z.eqb_eq _]%andb_prop [H|[[Hfirst ?%Z.ltb_lt]%andb_prop Hsecond]%andb_prop]%orb_prop]%andb_prop
     Hr Harrived; [now apply (right_behind_sound s c n d e r q)|].
   apply (arrival_shows s c (relay C e) d); auto.
-  - unfold right_behind in Hfirst; split_ands; now apply Z.ltb_lt.
+  - unfold right_behind, same_lane in Hfirst; split_ands; now apply Z.ltb_lt.
   - now apply (right_behind_sound s c n d _ r q).
   - now apply (right_behind_sound s c _ d e r r).
 Qed.

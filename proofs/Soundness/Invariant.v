@@ -46,10 +46,10 @@ Proof.
   apply (waits_for_sound A f Hf s c i _ how wanted top (await_info C c i)); auto using Z.add_nonneg_nonneg.
 Qed.
 
-Lemma by_quieting_sound : by_quieting T c n e = true -> ready T s c Quiets = true -> holds T s (shift T r e).
+Lemma by_quieting_sound : by_quieting T C c n e = true -> ready T s c Quiets = true -> holds T s (shift T r e).
 Proof.
   pose proof (proj1 (facts_true s I)) as R; rewrite quiet_ready.
-  intros [[[Hwho%Z.eqb_eq ?%Z.ltb_lt]%andb_prop ?%Z.leb_le]%andb_prop Hto]%andb_prop Hquiet.
+  intros [[[Hwho%Z.eqb_eq ?%Z.ltb_lt]%andb_prop ?%Z.leb_le]%andb_prop Hto%(sends_to_sound T C)]%andb_prop Hquiet.
   destruct (Z.lt_ge_cases (instance (shift T r e)) 0) as [|Hreal]; [now apply holds_negative|].
   apply (holds_lower T s (Event Arrived c (instance (shift T r e)) (dest e))); auto.
   specialize (Hquiet (instance (shift T r e)) (dest e)); cbn in *; rewrite Hwho, op_of_shift in *.

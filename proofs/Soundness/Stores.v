@@ -72,7 +72,8 @@ Lemma store_facts j : 0 <= j < N -> exists c i v, item (storers h) j = completio
 Proof.
   intros [H _]%flag_facts; unfold store_real, stored_by in H; set (e := item _ j) in *; split_ands.
   destruct stores as [[name v]|] eqn:E; [|discriminate]; exists (who e), (instance e), v; cbn [fst] in *.
-  rewrite E, <- below_spec, <- existsb_eqb; repeat split; auto using same_event_eq; [do 2 f_equal|..]; lia.
+  unfold receivers; rewrite E, <- below_spec; destruct injects; split_ands; [rewrite <- goes_to_in | cbn [In]];
+    repeat split; eauto using same_event_eq, (sends_to_sound T C); try (do 2 f_equal; lia); lia.
 Qed.
 
 Lemma value_shift x q : value (x + q * N) = value x + q * flag_stride T f.
@@ -126,7 +127,7 @@ Qed.
 
 Lemma store_lands_after s x e : orderly T C s -> lands_after T C (store x) e = true -> entails T s (store x) e.
 Proof.
-  intros O; apply lands_after_entails; [assumption|].
+  intros O; apply lands_after_entails; [exact _ | assumption|].
   destruct (store_spec x) as (c & n & _ & -> & _ & _ & _ & Hone & _).
   destruct (completion_of c n (fst f)) as [-> ->]; unfold completion, injects, packets_of in *.
   destruct does; [now rewrite Hone | now specialize (Hone eq_refl) | reflexivity].

@@ -70,7 +70,7 @@ Lemma increment_facts j : 0 <= j < N -> let e := item (increments h) j in
   earlier_counts h (j + 1) = earlier_counts h j + weight T e.
 Proof.
   intros [H _]%counter_facts; unfold increment_real in H; split_ands.
-  split; [split|]; auto; [now apply below_spec | now apply is_counter_eq | lia ..].
+  split; [split|]; auto; [now apply below_spec | now apply (sends_to_sound T C) | now apply is_counter_eq | lia ..].
 Qed.
 
 Lemma earlier_counts_sum x : 0 <= x <= N ->

@@ -22,7 +22,7 @@ def main(file):
             for operations in 100_000, 1_000_000:
                 clients = list(shape(operations, faulty).items())
                 random.Random(1).shuffle(clients)
-                file.write_text(json.dumps(document(dict(clients))))
+                file.write_text(json.dumps(document(dict(clients), format=2)))
                 del clients
                 runs.append(measured("check", file, "--timeout", "100", "--json"))
             small, large = runs

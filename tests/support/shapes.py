@@ -73,4 +73,16 @@ def funnel(operations, faulty):
     return {"sink": {"fifo": 2, "steps": [sink]}, **sources}
 
 
-SHAPES = everyone, line, farm, long_round, funnel
+def broadcast(operations, faulty):
+    """One multicast, a quiet, and one flag for all. The fault is a flag before the quiet."""
+    names = [f"hearer{k}" for k in range(max(operations // 3, 2))]
+    ends = [op("quiet"), send(names, flag="ready", value=1)]
+    root = [send(names, buffer="news"), *(ends[::-1] if faulty else ends), wait("seen", len(names))]
+    hearer = {
+        "flags": {"ready": {"stride": 1}},
+        "steps": [[op("await", flag="ready", value=1), read("news"), send("root", "seen")]],
+    }
+    return {"root": root, **dict.fromkeys(names, hearer)}
+
+
+SHAPES = everyone, line, farm, long_round, funnel, broadcast

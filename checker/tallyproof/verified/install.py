@@ -12,7 +12,7 @@ _EXTRACTED = (
     *("Counters", "Flags", "Facts", "Buffers", "Progress", "Check"),
 )
 _HINTS = (
-    *("sections", "numbering", "routes", "places"),
+    *("sections", "places", "numbering", "routes"),
     *("counter_index", "flag_index", "cell_index", "fifo_index", "hints"),
 )
 _VALIDATOR = ("Traces", "Dict", "Outcome", "Ledger", "Control", "Contents", "Validate")

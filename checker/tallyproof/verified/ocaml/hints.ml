@@ -99,6 +99,8 @@ let make table (sections : Sections.t) : certificate =
         { facts = { items = sections.facts.rows; item = fact };
           rule_of;
           route = (fun a b -> Routes.route routes a b);
+          fan_out = (fun c i -> Numbering.fan_out n c i);
+          target_slot = (fun c i dest -> Numbering.target_slot n c i dest);
           relay = relays table;
           last_poll = Fifo_index.last_poll table;
           rank = (fun c i -> of_op n.ranks c i);

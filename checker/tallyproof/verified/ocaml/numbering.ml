@@ -10,6 +10,7 @@ type t = {
   first_copy : int array;  (* by operation *)
   copy_op : int array;
   copy_dest : int array;
+  by_dest : int array;  (* each operation's copies, sorted by destination *)
   ranks : int array;  (* by operation: its place in the certificate's order, or -1 *)
   by_rank : int array;
 }
@@ -47,10 +48,13 @@ let make table (order : Sections.section) =
       o.targets |> List.iteri (fun j d ->
           copy_op.(first_copy.(op) + j) <- op;
           copy_dest.(first_copy.(op) + j) <- d));
+  let copies = Array.length copy_op in
+  let _, sorted = sort_by table.clients copies Fun.id (fun copy -> copy_dest.(copy)) in
+  let _, by_dest = sort_by ops copies (fun j -> sorted.(j)) (fun copy -> copy_op.(copy)) in
   let ranks = Array.make ops (-1) in
   for row = 0 to order.rows - 1 do ranks.(order.cell row 0) <- row done;
   let _, by_rank = sort_by (order.rows + 1) ops Fun.id (fun op -> ranks.(op) + 1) in
-  { table; first_op; owner; first_copy; copy_op; copy_dest; ranks; by_rank }
+  { table; first_op; owner; first_copy; copy_op; copy_dest; by_dest; ranks; by_rank }
 
 let op n c i = n.first_op.(c) + i
 let position n op = op - n.first_op.(n.owner.(op))
@@ -63,9 +67,17 @@ let each_op_by_rank n visit =
 (* The instance of an operation in a round. *)
 let instance_in n op round = position n op + (round * n.table.size n.owner.(op))
 
+(* An operation's copy for [dest], if it has one; or else any number. *)
 let copy n op dest =
-  let rec search d = if n.copy_dest.(d) = dest then d else search (d + 1) in
-  search n.first_copy.(op)
+  let first = n.first_copy.(op) and last = n.first_copy.(op + 1) - 1 in
+  if last <= first then first
+  else n.by_dest.(Places.bisect first last (fun j -> n.copy_dest.(n.by_dest.(j)) >= dest))
+
+let fan_out n c i =
+  let first = n.first_copy.(op n c i) in
+  { items = n.first_copy.(op n c i + 1) - first; item = (fun j -> n.copy_dest.(first + j)) }
+
+let target_slot n c i dest = copy n (op n c i) dest - n.first_copy.(op n c i)
 
 let event_op n id = if id land 3 = 0 then id asr 2 else n.copy_op.(id asr 2)
 

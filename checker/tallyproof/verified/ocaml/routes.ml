@@ -3,7 +3,8 @@
 open Machine
 open Certificate
 
-(* Facts are sorted by the client of their premise, then by the operation of their conclusion. *)
+(* Facts are sorted by the client of their premise, then by the operation of their conclusion, then by
+   its copy. *)
 type t = {
   numbering : Numbering.t;
   hubs : int list;
@@ -15,12 +16,18 @@ type t = {
   best : int array;  (* the earliest target from here to the end of the conclusion's client *)
 }
 
+(* One more than an event's copy, or 0 if it has none. *)
+let copy_of id = if id land 3 = 0 then 0 else 1 + (id asr 2)
+
 let make (n : Numbering.t) ({ facts; hubs; _ } : Sections.t) =
   let column value = Array.init facts.rows value in
   let sources = column (fun f -> Numbering.event_op n (facts.cell f 0)) in
   let clients = column (fun f -> n.owner.(facts.cell f 1)) in
+  let _, by_copy =
+    Numbering.sort_by (1 + Array.length n.copy_op) facts.rows Fun.id (fun f -> copy_of (facts.cell f 0))
+  in
   let _, by_source =
-    Numbering.sort_by (Array.length n.owner) facts.rows Fun.id (fun f -> sources.(f))
+    Numbering.sort_by (Array.length n.owner) facts.rows (fun j -> by_copy.(j)) (fun f -> sources.(f))
   in
   let first, index =
     Numbering.sort_by n.table.clients facts.rows (fun j -> by_source.(j)) (fun f -> clients.(f))
@@ -68,14 +75,16 @@ let earliest r e client =
     in
     onwards (onwards None at round) (first_at_least r.source n.first_op.(e.who) low at) (round + 1)
   else
+    let copy = 1 + Numbering.copy n op e.dest in
     let rec scan found j =
-      if j = high || r.source.(j) <> op then found
+      if j = high || r.source.(j) <> op || copy_of r.event.(j) <> copy then found
       else
         let id = r.event.(j) in
         let suffices = id land 3 >= Order.height e.stage_of && n.copy_dest.(id asr 2) = e.dest in
         scan (if suffices then consider found j round else found) (j + 1)
     in
-    scan None at
+    let reached j = r.source.(j) <> op || copy_of r.event.(j) >= copy in
+    scan None (if at = high || reached at then at else Places.bisect at high reached)
 
 let route r a b =
   let reaching e rest =
