@@ -91,6 +91,15 @@ def interrupt():
     signal.raise_signal(signal.SIGINT)
 
 
+@pytest.fixture
+def interruptible():
+    """A background job inherits SIGINT ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("mishap", [full_disk, interrupt])
 @pytest.mark.parametrize("earlier", [True, False])
 def test_a_mishap_at_any_point_leaves_all_or_none(mishap, earlier, tmp_path, monkeypatch):
