@@ -11,6 +11,7 @@ from tallyproof.prover.schedule import DONE, FETCHED, NEVER, POPPED
 
 TIGHT, COUNT, DRAIN, CHAIN, AWAITED, QUIET = range(6)
 MAX_PATH = 4096
+OVERRUN = 512  # pairs that a search may try beyond its effort, to finish with a client
 UNPROVED, BY_PROGRAM_ORDER = -1, -2
 
 
@@ -168,7 +169,8 @@ def _explore(graph: Graph, facts: Facts, scratch: Scratch, stamp: int, goal: Goa
         client = queue[head]
         head, waiting, scratch.queued[client] = (head + 1) % clients, waiting - 1, False
         op = reached[client] % size
-        for pair in range(graph.first_pair[client], graph.first_pair[client + 1]):
+        first = int(graph.first_pair[client])
+        for pair in range(first, min(int(graph.first_pair[client + 1]), first + effort + OVERRUN)):
             effort -= 1
             other = graph.pair_client[pair]
             target, fact = _cross(graph, pair, op)
