@@ -6,7 +6,6 @@ from pathlib import Path
 from tallyproof.base.limits import MAX_FILE_BYTES
 from tallyproof.base.memory import without_cycle_collection
 from tallyproof.errors import InputError, blaming
-from tallyproof.images.decode import decode
 from tallyproof.images.folder import Images, images_folder
 from tallyproof.plans import read_plan
 from tallyproof.plans.launch import Draft
@@ -40,6 +39,8 @@ def open_source(path: Path, settings: Sequence[str] = ()) -> Table | Planned:
     if folder := images_folder(path):
         if settings:
             raise InputError(f"{path}: --set {settings[0]}: images have no parameters")
+        from tallyproof.images.decode import decode
+
         with blaming(folder):
             return decode(read_images(folder))
     if path.suffix.lower() == ".toml":

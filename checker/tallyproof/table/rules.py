@@ -5,6 +5,7 @@ from operator import attrgetter
 import numpy as np
 
 from tallyproof.base import limits
+from tallyproof.base.arrays import number_keys
 from tallyproof.errors import InputError
 from tallyproof.table.buffer_rules import check_buffers, check_hooks
 from tallyproof.table.flat import MESSAGE, Flat
@@ -107,9 +108,8 @@ def _check_fifos(flat: Flat) -> None:
 
 def _check_resets(flat: Flat) -> None:
     ops, tallies, resets = flat.ops, flat.tallies, np.flatnonzero(flat.ops.resets)
-    waiters = np.bincount(
-        tallies.counter[np.unique(tallies.of_op[ops.waits])], minlength=len(flat.counter_keys)
-    )
+    waiting, _ = number_keys(tallies.of_op[ops.waits])
+    waiters = np.bincount(tallies.counter[waiting], minlength=len(flat.counter_keys))
     alone = (waiters[ops.counter[resets]] == 1) & np.isin(
         tallies.of_op[resets], tallies.of_op[ops.waits]
     )

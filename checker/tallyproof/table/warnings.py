@@ -4,7 +4,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from tallyproof.base.arrays import Array, sort_order
+from tallyproof.base.arrays import Array, number_keys, sort_order
 from tallyproof.table.alike import family
 from tallyproof.table.flat import ACCUMULATING, PLAIN, ZEROS, Flat
 
@@ -63,5 +63,5 @@ def shared_buffers(flat: Flat) -> list[str]:
     key = buffer[plain].astype(np.int64) * flat.period + ops.step[writer[plain]]
     order = np.lexsort((version, key)) if version.any() else sort_order(key)
     shared = key[order][1:][(np.diff(key[order]) == 0) & (np.diff(version[order]) == 0)]
-    words = np.unique(flat.buffer_keys[shared // flat.period] % len(flat.words))
+    words, _ = number_keys(flat.buffer_keys[shared // flat.period] % len(flat.words))
     return sorted({family(flat.words[word]) for word in words})
