@@ -5,7 +5,7 @@
     use an operation that is not listed here, it would not compile. *)
 
 From Coq Require Import Extraction ExtrOcamlBasic.
-From Tallyproof Require Import Machine Explore Checker.Check.
+From Tallyproof Require Import Machine Explore Checker.Check Checker.Paces.
 From Tallyproof.Validator Require Dict Validate.
 
 Extract Inductive nat => "int" ["0" "Checked.add 1"]
@@ -46,4 +46,5 @@ Extract Inlined Constant Dict.empty => "In_place.empty".
 Extract Inlined Constant Dict.get => "In_place.get".
 Extract Inlined Constant Dict.put => "In_place.put".
 
-Separate Extraction Tallyproof.Machine check shows Validate.first_tracker Validate.feed Validate.position.
+Separate Extraction Tallyproof.Machine check check_unrolled shows
+  Validate.first_tracker Validate.feed Validate.position.

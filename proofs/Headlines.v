@@ -4,9 +4,9 @@
     [commits] in Traces.v, and [validate] in Validator/Validate.v. *)
 
 From Tallyproof Require Export Machine Traces.
-From Tallyproof.Checker Require Import Certificate Check.
+From Tallyproof.Checker Require Import Certificate Check Paces.
 From Tallyproof.Validator Require Import Outcome Validate.
-From Tallyproof Require Examples Explore Soundness.Sound Soundness.Shows Validation.Valid.
+From Tallyproof Require Examples Explore Soundness.Sound Soundness.Unrolling Soundness.Shows Validation.Valid.
 
 (** * If the checker accepts, no execution of any length has any of the six violations
 
@@ -15,6 +15,11 @@ From Tallyproof Require Examples Explore Soundness.Sound Soundness.Shows Validat
 Theorem accepted_tables_are_safe : forall (T : table) (C : certificate),
   check T C = None -> forall s v, reachable T s -> ~ violation T s v.
 Proof. exact Sound.check_sound. Qed.
+
+(** The same where clients keep different paces, with [check_unrolled] of Checker/Paces.v. *)
+Theorem unrolled_tables_are_safe : forall (T : table) (P : paces) (C : certificate),
+  check_unrolled T P C = None -> forall s v, reachable T s -> ~ violation T s v.
+Proof. exact Unrolling.check_unrolled_sound. Qed.
 
 (** * The checker does accept *)
 

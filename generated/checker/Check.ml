@@ -10,6 +10,7 @@ open Order
 open Progress
 
 type obligation =
+| KeepsPace
 | Listed
 | RunsInOrder
 | FollowsStore

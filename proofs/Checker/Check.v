@@ -4,7 +4,7 @@ From Tallyproof Require Import Machine.
 From Tallyproof.Checker Require Import Loops Certificate Order Counters Flags Facts Buffers Progress.
 
 Inductive obligation :=
-| Listed | RunsInOrder | FollowsStore | NotMissed | PostBounded
+| KeepsPace | Listed | RunsInOrder | FollowsStore | NotMissed | PostBounded
 | CountsFit | LandsInTime | SparesReads | PrecedesWrites | FifosClear.
 
 Inductive refusal :=

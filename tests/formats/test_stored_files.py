@@ -28,3 +28,9 @@ def test_format_1(command, table, stored, verdict):
     _, result = tallyproof_json(command, table, FIRST / stored)
     assert result["verdict"] == verdict
     assert not any("different table" in note for note in result.get("notes", ()))
+
+
+def test_a_certificate_of_format_3():
+    folder = FIRST.with_name("format-3")
+    _, result = tallyproof_json("recheck", folder / "paces.table.json", folder / "paces.cert")
+    assert (result["verdict"], result["evidence"]) == ("proved", ["coq"])

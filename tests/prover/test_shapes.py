@@ -80,8 +80,7 @@ def half_speed(*consumer, **send_keys):
 
 def test_unequal_paces_are_unrolled():
     result = check(table(half_speed()))
-    assert (result.verdict, result.evidence) == ("proved", ("static",))
-    assert "different paces" in result.notes[0]
+    assert (result.verdict, result.evidence) == ("proved", ("static", "coq"))
     assert outcome(half_speed(), counter_bits=1) == "counter-overflow"
 
 

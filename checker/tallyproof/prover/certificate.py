@@ -11,8 +11,8 @@ from tallyproof.base.arrays import Array
 from tallyproof.errors import InputError
 
 MAGIC = b"TPCERT%d\n"
-COLUMNS = {"order": 1, "gates": 3, "post_gates": 3, "facts": 6, "hubs": 1, "awaits": 4}
-SECTIONS = {1: 5, 2: 6}  # by format
+COLUMNS = {"order": 1, "gates": 3, "post_gates": 3, "facts": 6, "hubs": 1, "awaits": 4, "paces": 1}
+SECTIONS = {1: 5, 2: 6, 3: 7}  # by format
 _BODY = len(MAGIC % 1) + 64
 _HEADING = struct.Struct("<qq")  # rows, and bytes a number
 _CHECKSUM_BYTES = 32
@@ -28,6 +28,7 @@ class Certificate(NamedTuple):
     facts: Array
     hubs: Array
     awaits: Array | None = None  # from format 2
+    paces: Array | None = None  # from format 3; the rest is then of the unrolled table
 
 
 class Frame(NamedTuple):
@@ -41,7 +42,8 @@ class Frame(NamedTuple):
 def pack(certificate: Certificate) -> bytes:
     """The certificate as a file's contents."""
     sections = [rows for rows in certificate[1:] if rows is not None]
-    pieces = [MAGIC % (1 if certificate.awaits is None else 2), certificate.digest.encode()]
+    (version,) = (it for it, count in SECTIONS.items() if count == len(sections))
+    pieces = [MAGIC % version, certificate.digest.encode()]
     for rows, columns in zip(sections, COLUMNS.values(), strict=False):
         narrow = not rows.size or (rows.min() >= -(2**31) and rows.max() < 2**31)
         width = 4 if narrow else 8
@@ -59,7 +61,7 @@ def read_frame(data: bytes, origin: str = "certificate") -> Frame:
     garbled = InputError(f"{origin}: the certificate is garbled; `check --certificate` makes one")
     named = re.match(rb"TPCERT([0-9]{1,6})\n", data)
     if (version := int(named[1]) if named else 1) not in SECTIONS:
-        raise InputError(f"{origin}: certificate format {version} is not known; 1 and 2 are")
+        raise InputError(f"{origin}: certificate format {version} is not known; 1 to 3 are")
     if not (MAGIC % version).startswith(data[: len(MAGIC % 1)]):
         raise InputError(f"{origin}: not a certificate; `check --certificate` makes one")
     view, offset, sections = memoryview(data), _BODY, []

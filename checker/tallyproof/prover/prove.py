@@ -62,7 +62,7 @@ def _prove(schedule: Schedule, digest: str | None) -> Proof:
             _unsteady(run),
         )
     if not schedule.balanced:
-        return _prove_unrolled(run)
+        return _prove_unrolled(run, digest)
     if not in_step:
         find_paces(run)
         reason = "its first round completes only with counts of later rounds"
@@ -119,20 +119,23 @@ def _unsteady(run: GreedyRun) -> Iterator[list[Move]]:
         yield from suspicion.traces
 
 
-def _prove_unrolled(run: GreedyRun) -> Proof:
+def _prove_unrolled(run: GreedyRun, digest: str | None) -> Proof:
     schedule = run.schedule
     try:
-        unrolled = Unrolled(schedule.flat.table, find_paces(run))
+        paces = find_paces(run)
+        unrolled = Unrolled(schedule.flat.table, paces)
     except Suspicion as suspicion:
         traces = chain(surplus_races(schedule), suspicion.traces)
         raise Suspicion(str(suspicion), traces) from None
     try:
-        proof = _prove(Schedule(Flat(unrolled.table), schedule.deadline, schedule.progress), None)
+        proof = _prove(Schedule(Flat(unrolled.table), schedule.deadline, schedule.progress), digest)
     except Suspicion as suspicion:
         reason = f"unrolled to a common round, {suspicion}"
         raise Suspicion(reason, map(unrolled.original, suspicion.traces)) from None
-    reason = "the clients keep different paces"
-    return Proof(proof.counter_backlog, proof.fifo_backlog, None, reason)
+    certificate = proof.certificate
+    if certificate is not None:  # it has no awaits, as their rules need one pace
+        certificate = certificate._replace(awaits=np.empty((0, 4), np.int64), paces=paces[:, None])
+    return Proof(proof.counter_backlog, proof.fifo_backlog, certificate, proof.uncertified_because)
 
 
 def _certificate(

@@ -9,11 +9,11 @@ from tallyproof.resources import bundled
 _DRIVER = Path(__file__).resolve().parent / "ocaml"
 _EXTRACTED = (
     *("Machine", "Explore", "Loops", "Staircase", "Certificate", "Order"),
-    *("Counters", "Flags", "Facts", "Buffers", "Progress", "Check"),
+    *("Counters", "Flags", "Facts", "Buffers", "Progress", "Check", "Paces"),
 )
 _HINTS = (
     *("sections", "places", "numbering", "routes"),
-    *("counter_index", "flag_index", "cell_index", "fifo_index", "hints"),
+    *("counter_index", "flag_index", "cell_index", "fifo_index", "pace_index", "hints"),
 )
 _VALIDATOR = ("Traces", "Dict", "Outcome", "Ledger", "Control", "Contents", "Validate")
 _TRACE_DRIVER = ("trace_line", "trace_event", "trace_replies", "trace_main")

@@ -16,6 +16,7 @@ from tallyproof.verified.encode import encode_table
 from tallyproof.verified.install import install_checker
 
 _OF_OPERATION = {
+    "keeps-pace": "awaits, or shares a buffer with another pace, so the table cannot be unrolled",
     "listed": "is missing from the checker's own index",
     "runs-in-order": "is not shown to run in the certificate's order (deadlock)",
     "follows-store": "is not shown to wait for its store, and may pass on an older value",

@@ -3,6 +3,7 @@
 open Check
 
 let obligation = function
+  | KeepsPace -> "keeps-pace"
   | Listed -> "listed"
   | RunsInOrder -> "runs-in-order"
   | FollowsStore -> "follows-store"
@@ -14,12 +15,19 @@ let obligation = function
   | PostBounded -> "post-bounded"
   | FifosClear -> "fifos-clear"
 
+let refusal table (sections : Sections.t) =
+  if sections.paces.rows = 0 then check table (Hints.make table sections)
+  else
+    let paces = Pace_index.make table sections in
+    Paces.check_unrolled table paces (Hints.make (Paces.unrolled table paces) sections)
+
 let answer table sections =
-  match check table (Hints.make table sections) with
+  match refusal table sections with
   | None -> "accepted"
   | Some BadTable -> "table"
   | Some BadCell -> "misfit"
-  | Some (BadOperation (unmet, c, i)) -> Printf.sprintf "%s %d %d" (obligation unmet) c i
+  | Some (BadOperation (unmet, c, i)) ->
+      Printf.sprintf "%s %d %d" (obligation unmet) c (Checked.modulo i (table.size c))
   | Some (UnbalancedCounter (c, name)) -> Printf.sprintf "unbalanced %d %d" c name
   | Some (UngatedCounter (c, name)) -> Printf.sprintf "ungated %d %d" c name
   | Some (UnorderedFlag (c, name)) -> Printf.sprintf "unordered %d %d" c name

@@ -9,6 +9,7 @@ type t = {
   facts : section;
   hubs : section;
   awaits : section;  (* format 1 ends before it *)
+  paces : section;  (* and format 2 before this *)
 }
 
 let parse text : t =
@@ -28,5 +29,7 @@ let parse text : t =
   let post_gates = section 3 in
   let facts = section 6 in
   let hubs = section 1 in
-  let awaits = if !offset < String.length text then section 4 else { hubs with rows = 0 } in
-  { order; gates; post_gates; facts; hubs; awaits }
+  let if_there columns = if !offset < String.length text then section columns else { hubs with rows = 0 } in
+  let awaits = if_there 4 in
+  let paces = if_there 1 in
+  { order; gates; post_gates; facts; hubs; awaits; paces }
