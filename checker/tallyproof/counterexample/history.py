@@ -1,7 +1,8 @@
 """Questions about the waits of a replayed execution: where they are, and what they counted."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from operator import itemgetter
 
 from tallyproof.counterexample.replay import PassedWait, Replay
 from tallyproof.machine.interpreter import Copy, Instance
@@ -20,13 +21,12 @@ class History:
         """The first in which its client was at it, if it has begun."""
         replay, client = self.replay, instance[0]
         here = replay.position[client] == instance[1:]
-        sending = client in replay.left and replay.left[client] < replay.op_at(*instance).amount
+        sending = replay.last_injected.get(client) == instance
         if not (self.is_done(instance) or (here and (sending or instance == replay.acting))):
             return None
         turns = replay.turns[client]
-        at = bisect_left(turns, (instance, 0))
-        begins = at < len(turns) and turns[at][0] == instance
-        return turns[at if begins else max(at - 1, 0)][1] if turns else 0
+        later = bisect_right(turns, instance, key=itemgetter(0))
+        return turns[max(later - 1, 0)][1] if turns else 0
 
     def start_value(self, counter: Place) -> int:
         return self.replay.table.clients[counter[0]].start.get(counter[1], 0)

@@ -36,7 +36,9 @@ class Replay(Machine):
         self.waits: dict[str, list[PassedWait]] = defaultdict(list)
         self.landings: dict[Place, list[Copy]] = defaultdict(list)
         self.acting: Instance | Copy | None = None  # what last read, wrote or counted
-        self.turns: dict[str, list[tuple[Instance, int]]] = defaultdict(list)  # where each begins
+        # Each client's turns, with the first operation that each can begin.
+        self.turns: dict[str, list[tuple[Instance, int]]] = defaultdict(list)
+        self.last_injected: dict[str, Instance] = {}
         self._turn, self._running = 0, ""
         self._seen: dict[Tally, int] = {}
         self._passes: list[Pass] = []
@@ -142,10 +144,13 @@ class Replay(Machine):
     def _begin(self, client: str) -> None:
         if client != self._running:
             self._turn, self._running = self._turn + 1, client
-            self.turns[client].append(((client, *self.position[client]), self._turn))
+            step, index = self.position[client]
+            resumes = self.last_injected.get(client) == (client, step, index)
+            self.turns[client].append(((client, step, index + resumes), self._turn))
 
     def inject(self, op: Effects, count: int) -> None:
         self._begin(op.client)
+        self.last_injected[op.client] = (op.client, *self.position[op.client])
         super().inject(op, count)
 
     def complete(self, op: Effects) -> None:
