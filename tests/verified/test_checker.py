@@ -138,6 +138,14 @@ def test_refusal_names_the_place_and_the_cause(name, edit, reason):
     assert reason in outcome.reason
 
 
+@pytest.mark.parametrize("spoiler", [2**61, NO_STORE - 1])
+def test_a_far_spoiler_is_refused_without_a_walk_to_it(spoiler):
+    table = table_of(litmus_document("barrier-stored"))
+    certificate = unpack(certificate_of(table))
+    certificate.awaits[:, 3] = spoiler
+    assert recheck(table, pack(certificate), timeout=60).status == "refused"
+
+
 def scaled_exchange(packets, sends):
     send = {"op": "send", "to": "a", "counter": "n", "packets": packets}
     wait = {"op": "wait", "counter": "n", "count": packets}

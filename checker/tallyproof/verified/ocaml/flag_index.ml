@@ -40,7 +40,11 @@ let make (n : Numbering.t) (rows : Sections.section) =
   for row = 0 to rows.rows - 1 do
     let store column = let x = rows.cell row column in if x = no_store then None else Some x in
     let op = rows.cell row 0 in
+    let known = Names.find awaits op in
+    let (place, _), _ = Option.get (Flags.await_of (n.table.program n.owner.(op) (Numbering.position n op))) in
+    (* The checker looks at each store up to the spoiler, and a true one is within a round. *)
+    if Option.value (store 3) ~default:no_store > known.latest + (flag place).landings.count then raise Not_found;
     Names.replace awaits op
-      { (Names.find awaits op) with since = store 1; awaited = store 2; spoiler = store 3 }
+      { known with since = store 1; awaited = store 2; spoiler = store 3 }
   done;
   { awaited = slice awaited; flag; awaits; store_slot = (fun e -> Names.find slots (id e)) }
