@@ -45,5 +45,5 @@ def prover_alone(monkeypatch):
 def test_no_disagreement(first, format):
     tally = compare(range(first, first + BATCH), format)
     print(dict(tally))
-    assert tally["proved", "proved"] >= 0.3 * BATCH
-    assert tally["violated", "violated"] >= 0.3 * BATCH
+    decided = tally["proved", "proved"], tally["violated", "violated"]
+    assert min(decided) >= 0.25 * BATCH and sum(decided) >= 0.85 * BATCH
