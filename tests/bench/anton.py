@@ -32,7 +32,7 @@ def main():
     with tempfile.NamedTemporaryFile(suffix=".json") as table:
         subprocess.run([PROGRAM, "table", DHFR], stdout=table, check=True)
         size = os.path.getsize(table.name) / 1e6
-        measure(f"the same, from {size:.0f} MB of JSON", table.name)
+        measure(f"8×8×8 from {size:.0f} MB of JSON, with the verified checker", table.name)
     for fault in FAULTS.split():
         measure(f"8×8×8, `fault={fault}`", DHFR, "--set", f"fault={fault}")
     large = measure("16×16×16, static prover", LARGE, "--no-coq")

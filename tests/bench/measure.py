@@ -12,8 +12,8 @@ from support.command import PROGRAM
 # A child's peak memory starts at its parent's size, so a small process stands between.
 LAUNCHER = """
 import os, subprocess, sys
-usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)[2]
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status))
 """
 
 
@@ -21,7 +21,12 @@ class Measured(NamedTuple):
     seconds: float
     cpu: float
     megabytes: float  # of the largest process
-    result: dict
+    exit_code: int
+    output: bytes
+
+    @property
+    def result(self):
+        return json.loads(self.output)
 
     @property
     def outcome(self):
@@ -38,5 +43,5 @@ def measured(*arguments, times=1, checkout=None):
         started = time.perf_counter()
         done = subprocess.run(command, stdout=subprocess.PIPE, cwd=checkout, env=env, check=True)
         seconds, (*output, usage) = time.perf_counter() - started, done.stdout.splitlines()
-        runs.append(Measured(seconds, *map(float, usage.split()), json.loads(b"".join(output))))
+        runs.append(Measured(seconds, *map(json.loads, usage.split()), b"".join(output)))
     return sorted(runs, key=lambda run: run.seconds)[times // 2]

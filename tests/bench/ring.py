@@ -23,7 +23,7 @@ from typing import NamedTuple
 from tallyproof.base.limits import MAX_NODES
 from tallyproof.base.process import run_tool
 from tallyproof.check import check
-from tallyproof.load import load
+from tallyproof.load import load_unchecked
 from tallyproof.tools.tlc import find_jar, read_modules, run_tlc
 
 HERE = Path(__file__).resolve().parent
@@ -45,7 +45,9 @@ class Answer(NamedTuple):
 
 def in_process(nodes, limit, needed=2):
     start = time.perf_counter()
-    table = load(HERE / "ring.toml", [f"torus=[{nodes}]", f"needed={needed}"])
+    table = load_unchecked(
+        HERE / "ring.toml", [f"torus=[{nodes}]", f"needed={needed}"]
+    )  # as `check` does
     verdict = check(table, "static", certify=False, timeout=limit).verdict
     return Answer(verdict, {IN_PROCESS: time.perf_counter() - start})
 
