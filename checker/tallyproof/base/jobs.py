@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple, NoReturn, Protocol
 
+from tallyproof.base.beside import IN_JOB
 from tallyproof.base.deadline import OutOfTime
 from tallyproof.errors import InputError, ToolError
 
@@ -40,7 +41,6 @@ class Cluster(Protocol):
 
 
 CLUSTER: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
-_IN_JOB = ContextVar("in_job", default=False)
 
 
 @contextlib.contextmanager
@@ -68,7 +68,7 @@ def run_jobs(
     results = dict.fromkeys(jobs)
     if cluster := CLUSTER.get():
         outcomes = cluster.run(jobs, progress)
-    elif parallel and width() > 1 and not _IN_JOB.get():
+    elif parallel and width() > 1 and not IN_JOB.get():
         outcomes = _run_forked(jobs, progress)
     else:
         for name, job in jobs.items():
@@ -93,7 +93,7 @@ def width() -> int:
 
 def outcome_of(job: Callable[[], Any]) -> Any:
     """What a worker sends back: the job's result, `Raised` or `Failed`."""
-    _IN_JOB.set(True)
+    IN_JOB.set(True)
     try:
         return job()
     except (InputError, OutOfTime) as error:

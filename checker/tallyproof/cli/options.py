@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 import msgspec
 import typer
 
+from tallyproof.base.beside import SPINNERS
 from tallyproof.base.text import printable
 from tallyproof.counterexample.text import format_result
 from tallyproof.errors import ToolError
@@ -119,4 +120,8 @@ def progress(first: str = "starting", plain_lines: bool = False) -> Iterator[Cal
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
     ) as display:
         task = display.add_task(first)
-        yield lambda stage: display.update(task, description=printable(stage), refresh=True)
+        token = SPINNERS.set(1)
+        try:
+            yield lambda stage: display.update(task, description=printable(stage), refresh=True)
+        finally:
+            SPINNERS.reset(token)
