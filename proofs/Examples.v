@@ -34,6 +34,7 @@ Definition exchange_certificate (answer_at read_at : Z) : certificate :=
     else alone 1 Reading (passed c (if c =? 0 then 2 else read_at)) in
   {| order :=
        {| facts := {| items := 2; item := fact_of |};
+          given := 0;
           rule_of _ := Tight 0 1;
           route a b := [(who a, if instance a <? wait_at (who a) then -1 else 0)];
           fan_out c i := {| items := if i =? send_at c then 1 else 0; item _ := 1 - c |};
@@ -42,7 +43,7 @@ Definition exchange_certificate (answer_at read_at : Z) : certificate :=
           last_poll _ n := n;
           rank c i := if c =? 1 then 1 + i else 4 * i;
           ranks := 9 |};
-     counters := {| items := 2; item c := (c, 0) |};
+     list_counters _ := {| items := 2; item c := (c, 0) |};
      counter_info '(c, _) :=
        {| increments := {| items := 1; item _ := packet_for c |};
           earlier_counts j := j; rate := 1; level _ := 0; one_sender := false; one_lane := false;
@@ -50,11 +51,11 @@ Definition exchange_certificate (answer_at read_at : Z) : certificate :=
           waiter_info _ := {| marks := {| items := 1; item _ := wait_at c |}; gate _ := wait_at c - 3 |} |};
      tally _ _ := 1;
      needed _ _ := 1;
-     flags := {| items := 0; item _ := (0, 0) |};
+     list_flags _ := {| items := 0; item _ := (0, 0) |};
      flag_info _ := {| storers := {| items := 0; item := packet_for |}; rising := false |};
      await_info _ _ := {| since := None; awaited := None; latest := 0; spoiler := None |};
      cuts_of '(c, _) := Cell c;
-     cells := {| items := 2; item c := {| items := 2; item := layers c |} |};
+     list_cells _ := {| items := 2; item c := {| items := 2; item := layers c |} |};
      posts _ := {| items := 0; item _ := (0, 0) |};
      window_of _ _ := None;
      jams := {| posting _ := false; posts_to _ _ := false; lane_held _ _ := false;
@@ -67,18 +68,18 @@ Definition exchange_certificate (answer_at read_at : Z) : certificate :=
      visit_slot c i _ := (if i =? send_at c then 0 else 1, 0);
      post_slot _ _ := 0 |}.
 
-Example reuse_accepted : check reuse (exchange_certificate 2 1) = None.
-Proof. vm_compute; reflexivity. Qed.
+Example reuse_accepted : forall h, check reuse (exchange_certificate 2 1) h = None.
+Proof. intros []; vm_compute; reflexivity. Qed.
 
 (** The next position may land while client 1 has yet to read this one. *)
 Example force_first_refused :
-  check force_first (exchange_certificate 1 2) = Some (BadOperation SparesReads 0 0).
+  check force_first (exchange_certificate 1 2) Second = Some (BadOperation SparesReads 0 0).
 Proof. vm_compute; reflexivity. Qed.
 
 (** The force goes to nobody, whatever the certificate says. *)
 Example made_up_target_refused :
   let lost := Send [] 1 false false false (Some all) false (Some 0) None 0 None None in
-  check (exchange [Wait (1, 0) 1 false; Read 1 all 0; lost]) (exchange_certificate 2 1) =
+  check (exchange [Wait (1, 0) 1 false; Read 1 all 0; lost]) (exchange_certificate 2 1) First =
   Some (BadOperation Listed 1 2).
 Proof. vm_compute; reflexivity. Qed.
 

@@ -5,8 +5,8 @@
     use an operation that is not listed here, it would not compile. *)
 
 From Coq Require Import Extraction ExtrOcamlBasic.
-From Tallyproof Require Import Machine Explore Checker.Check Checker.Paces.
-From Tallyproof.Validator Require Dict Validate.
+From Tallyproof Require Import Machine Explore Checker.Check Checker.Paces Checker.Strands.
+From Tallyproof Require Checker.Dict Validator.Validate.
 
 Extract Inductive nat => "int" ["0" "Checked.add 1"]
   "(fun zero succ n -> if n = 0 then zero () else succ (n - 1))".
@@ -46,5 +46,5 @@ Extract Inlined Constant Dict.empty => "In_place.empty".
 Extract Inlined Constant Dict.get => "In_place.get".
 Extract Inlined Constant Dict.put => "In_place.put".
 
-Separate Extraction Tallyproof.Machine check check_unrolled shows
+Separate Extraction Tallyproof.Machine check check_unrolled check_folded shows
   Validate.first_tracker Validate.feed Validate.position.

@@ -4,22 +4,28 @@
     [commits] in Traces.v, and [validate] in Validator/Validate.v. *)
 
 From Tallyproof Require Export Machine Traces.
-From Tallyproof.Checker Require Import Certificate Check Paces.
+From Tallyproof.Checker Require Import Certificate Check Paces Strands.
 From Tallyproof.Validator Require Import Outcome Validate.
-From Tallyproof Require Examples Explore Soundness.Sound Soundness.Unrolling Soundness.Shows Validation.Valid.
+From Tallyproof Require Examples Explore Validation.Valid.
+From Tallyproof.Soundness Require Sound Unrolling Folding Shows.
 
 (** * If the checker accepts, no execution of any length has any of the six violations
 
     There is no hypothesis about the table, and none about the certificate. *)
 
 Theorem accepted_tables_are_safe : forall (T : table) (C : certificate),
-  check T C = None -> forall s v, reachable T s -> ~ violation T s v.
+  (forall half, check T C half = None) -> forall s v, reachable T s -> ~ violation T s v.
 Proof. exact Sound.check_sound. Qed.
 
 (** The same where clients keep different paces, with [check_unrolled] of Checker/Paces.v. *)
 Theorem unrolled_tables_are_safe : forall (T : table) (P : paces) (C : certificate),
-  check_unrolled T P C = None -> forall s v, reachable T s -> ~ violation T s v.
+  (forall half, check_unrolled T P C half = None) -> forall s v, reachable T s -> ~ violation T s v.
 Proof. exact Unrolling.check_unrolled_sound. Qed.
+
+(** And for a round that is checked as two strands and a run, with [check_folded] of Checker/Strands.v. *)
+Theorem folded_tables_are_safe : forall (T : table) (F : folding) (of_core of_rest : certificate),
+  (forall half, check_folded T F of_core of_rest half = None) -> forall s v, reachable T s -> ~ violation T s v.
+Proof. exact Folding.check_folded_sound. Qed.
 
 (** * The checker does accept *)
 

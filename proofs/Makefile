@@ -23,7 +23,7 @@ audit: build
 	./audit.sh $(SOURCES)
 
 # Extraction also writes modules of Coq's library, which Extract.v leaves unused.
-build/checker: Extract.v Explore.vo Checker/Paces.vo Validator/Validate.vo Makefile
+build/checker: Extract.v Explore.vo Checker/Paces.vo Checker/Strands.vo Validator/Validate.vo Makefile
 	rm -rf $@ build/raw && mkdir -p $@.partial build/raw
 	cd build/raw && coqc -q -noglob -Q ../.. Tallyproof -o Extract.vo ../../Extract.v
 	for name in $(EXTRACTED); do \

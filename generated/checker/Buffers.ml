@@ -130,8 +130,8 @@ let opening_time t layers x =
 
 let visit_listed t c slot v =
   let (x, j) = slot in
-  (&&) (below v.cell c.cells.items)
-    (let layers = c.cells.item v.cell in
+  (&&) (below v.cell (cells c).items)
+    (let layers = (cells c).item v.cell in
      (&&) (Checked.ltb 0 layers.items)
        (let l = layer_at layers x in
         let t0 = opening_time t layers x in

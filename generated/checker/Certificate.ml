@@ -35,7 +35,8 @@ type rule =
 | Needed of (int -> int option)
 | Chain of path
 
-type order_hints = { facts : fact slice; rule_of : (int -> rule);
+type order_hints = { facts : fact slice; given : int;
+                     rule_of : (int -> rule);
                      route : (event -> event -> path);
                      fan_out : (int -> int -> int slice);
                      target_slot : (int -> int -> int -> int);
@@ -75,14 +76,16 @@ type jam_hints = { posting : (int -> bool); posts_to : (int -> int -> bool);
                    counter_held : ((int * int) -> bool);
                    flag_held : ((int * int) -> bool) }
 
-type certificate = { order : order_hints; counters : (int * int) slice;
+type certificate = { order : order_hints;
+                     list_counters : (unit -> (int * int) slice);
                      counter_info : ((int * int) -> counter_hints);
                      tally : (int -> int -> int);
-                     needed : (int -> int -> int); flags : (int * int) slice;
+                     needed : (int -> int -> int);
+                     list_flags : (unit -> (int * int) slice);
                      flag_info : ((int * int) -> flag_hints);
                      await_info : (int -> int -> await_hints);
                      cuts_of : ((int * int) -> cuts);
-                     cells : layer slice slice;
+                     list_cells : (unit -> layer slice slice);
                      posts : (int -> (int * int) slice);
                      window_of : (int -> int -> window option);
                      jams : jam_hints; counter_slot : ((int * int) -> int);
@@ -92,3 +95,18 @@ type certificate = { order : order_hints; counters : (int * int) slice;
                      store_slot : (event -> int);
                      visit_slot : (int -> int -> int -> int * int);
                      post_slot : (int -> int -> int) }
+
+(** val counters : certificate -> (int * int) slice **)
+
+let counters c =
+  c.list_counters ()
+
+(** val flags : certificate -> (int * int) slice **)
+
+let flags c =
+  c.list_flags ()
+
+(** val cells : certificate -> layer slice slice **)
+
+let cells c =
+  c.list_cells ()

@@ -21,15 +21,22 @@ type obligation =
 | SparesReads
 | PrecedesWrites
 | FifosClear
+| InStrand
+| PollsEverywhere
+| GetsEnough
 
 type refusal =
 | BadTable
-| BadCell
+| Misfit
 | BadOperation of obligation * int * int
 | UnbalancedCounter of (int * int)
 | UngatedCounter of (int * int)
 | UnorderedFlag of (int * int)
 | BadFact of int
+
+type half =
+| First
+| Second
 
 (** val each_position :
     table -> obligation -> (int -> bool) -> int -> refusal option **)
@@ -77,66 +84,77 @@ let keeps_order t c layers =
 (** val all_listed : table -> certificate -> int -> int -> bool **)
 
 let all_listed t c c0 i =
-  (&&)
-    ((&&) ((&&) (fan_out_real t c.order c0 i) (counts_listed t c c0 i))
-      (stores_listed t c c0 i)) (accesses_listed t c c0 i)
+  (&&) ((&&) (fan_out_real t c.order c0 i) (counts_listed t c c0 i))
+    (stores_listed t c c0 i)
 
-(** val check : table -> certificate -> refusal option **)
+(** val check_signals : table -> certificate -> refusal option **)
 
-let check t c =
-  match unless
-          ((&&) (Checked.ltb 0 t.period)
-            (all_below t.clients (fun c0 -> Checked.leb 0 (t.depth c0))))
-          BadTable with
+let check_signals t c =
+  match unless (Checked.ltb 0 t.period) BadTable with
   | Some r -> Some r
   | None ->
-    (match each c.counters (fun k ->
+    (match each (counters c) (fun k ->
              unless (counter_real t c k) (UnbalancedCounter k)) with
      | Some r -> Some r
      | None ->
-       (match each c.cells (fun layers ->
-                unless (cell_real t c layers) BadCell) with
+       (match each_operation t Listed (all_listed t c) with
         | Some r -> Some r
         | None ->
-          (match each_operation t Listed (all_listed t c) with
+          (match first_below c.order.facts.items (fun index ->
+                   unless (fact_justified t c index) (BadFact index)) with
            | Some r -> Some r
            | None ->
-             (match each_operation t RunsInOrder (runs_in_order t c) with
+             (match each (counters c) (fun k ->
+                      match unless (counter_gated t c k) (UngatedCounter k) with
+                      | Some r -> Some r
+                      | None -> counts_fit t c k (c.counter_info k).waiters) with
               | Some r -> Some r
               | None ->
-                (match first_below c.order.facts.items (fun index ->
-                         unless (fact_justified t c index) (BadFact index)) with
+                (match each (flags c) (fun f ->
+                         unless (stores_in_order t c f) (UnorderedFlag f)) with
                  | Some r -> Some r
                  | None ->
-                   (match each c.counters (fun k ->
-                            match unless (counter_gated t c k)
-                                    (UngatedCounter k) with
-                            | Some r -> Some r
-                            | None ->
-                              counts_fit t c k (c.counter_info k).waiters) with
+                   (match each_operation t FollowsStore
+                            (await_follows_store t c) with
                     | Some r -> Some r
                     | None ->
-                      (match each c.flags (fun f ->
-                               unless (stores_in_order t c f) (UnorderedFlag
-                                 f)) with
-                       | Some r -> Some r
-                       | None ->
-                         (match each_operation t FollowsStore
-                                  (await_follows_store t c) with
-                          | Some r -> Some r
-                          | None ->
-                            (match each_operation t NotMissed
-                                     (await_not_missed t c) with
-                             | Some r -> Some r
-                             | None ->
-                               (match each c.cells (keeps_order t c) with
-                                | Some r -> Some r
-                                | None ->
-                                  (match each_operation t PostBounded
-                                           (post_listed t c) with
-                                   | Some r -> Some r
-                                   | None ->
-                                     first_below t.clients (fun c0 ->
-                                       each_position t FifosClear
-                                         (fifos_clear t c
-                                           (outstanding t c c0) c0) c0))))))))))))
+                      each_operation t NotMissed (await_not_missed t c)))))))
+
+(** val check_buffers : table -> certificate -> refusal option **)
+
+let check_buffers t c =
+  match each (cells c) (fun layers -> unless (cell_real t c layers) Misfit) with
+  | Some r -> Some r
+  | None ->
+    (match each_operation t Listed (accesses_listed t c) with
+     | Some r -> Some r
+     | None -> each (cells c) (keeps_order t c))
+
+(** val check_fifos : table -> certificate -> refusal option **)
+
+let check_fifos t c =
+  match unless (all_below t.clients (fun c0 -> Checked.leb 0 (t.depth c0)))
+          BadTable with
+  | Some r -> Some r
+  | None ->
+    (match each_operation t PostBounded (post_listed t c) with
+     | Some r -> Some r
+     | None ->
+       first_below t.clients (fun c0 ->
+         each_position t FifosClear (fifos_clear t c (outstanding t c c0) c0)
+           c0))
+
+(** val check : table -> certificate -> half -> refusal option **)
+
+let check t c = function
+| First ->
+  (match unless (Checked.eqb c.order.given 0) (BadFact 0) with
+   | Some r -> Some r
+   | None ->
+     (match check_signals t c with
+      | Some r -> Some r
+      | None -> each_operation t RunsInOrder (runs_in_order t c)))
+| Second ->
+  (match check_buffers t c with
+   | Some r -> Some r
+   | None -> check_fifos t c)

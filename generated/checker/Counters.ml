@@ -71,7 +71,7 @@ let waited_through t c k h c0 n =
 (** val counter_listed : certificate -> (int * int) -> bool **)
 
 let counter_listed c k =
-  listed c.counters (c.counter_slot k) k
+  listed (counters c) (c.counter_slot k) k
 
 (** val increment_listed : table -> certificate -> event -> bool **)
 

@@ -126,8 +126,9 @@ let fact_justified t c index =
        | Some k -> rule k
        | None -> false
      in
-     match c.order.rule_of index with
-     | Tight (x, cut) -> at_mark (by_tightness t c c0 n e x cut)
-     | InTurn x -> at_mark (by_turns t c c0 n e x)
-     | Needed blocked -> by_condition t c c0 n e blocked
-     | Chain earlier -> walk t c.order index (premise f) e earlier)
+     (||) (Checked.ltb index c.order.given)
+       (match c.order.rule_of index with
+        | Tight (x, cut) -> at_mark (by_tightness t c c0 n e x cut)
+        | InTurn x -> at_mark (by_turns t c c0 n e x)
+        | Needed blocked -> by_condition t c c0 n e blocked
+        | Chain earlier -> walk t c.order index (premise f) e earlier))

@@ -44,7 +44,7 @@ let stored_value t f h x =
 (** val flag_listed : certificate -> (int * int) -> bool **)
 
 let flag_listed c f =
-  listed c.flags (c.flag_slot f) f
+  listed (flags c) (c.flag_slot f) f
 
 (** val stores_listed : table -> certificate -> int -> int -> bool **)
 

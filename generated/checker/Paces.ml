@@ -76,9 +76,10 @@ let keeps_pace t p c i =
          at_pace p c (not (is_plain w)) (d, (fst w).buffer)) (receivers o)
      | None -> true)
 
-(** val check_unrolled : table -> paces -> certificate -> refusal option **)
+(** val check_unrolled :
+    table -> paces -> certificate -> half -> refusal option **)
 
-let check_unrolled t p c =
+let check_unrolled t p c h =
   match each_operation t KeepsPace (keeps_pace t p) with
   | Some r -> Some r
-  | None -> check (unrolled t p) c
+  | None -> check (unrolled t p) c h

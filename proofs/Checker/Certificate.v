@@ -35,6 +35,7 @@ Inductive rule :=
 
 Record order_hints := {
   facts : slice fact;
+  given : Z;                        (* so many of the first have no rule, and are shown elsewhere *)
   rule_of : Z -> rule;
   route : event -> event -> path;
   fan_out : client -> Z -> slice client;     (* a position's targets, to spare a search of the list *)
@@ -102,15 +103,15 @@ Record jam_hints := {
 
 Record certificate := {
   order :> order_hints;
-  counters : slice place;                        (* those with a waiter *)
+  list_counters : unit -> slice place;           (* those with a waiter *)
   counter_info : place -> counter_hints;
   tally : client -> Z -> Z;                      (* all that a round has waited for, after a mark *)
   needed : client -> Z -> Z;                     (* how many increments of round 0 a wait takes *)
-  flags : slice place;                           (* those with an await *)
+  list_flags : unit -> slice place;              (* those with an await *)
   flag_info : place -> flag_hints;
   await_info : client -> Z -> await_hints;
   cuts_of : place -> cuts;
-  cells : slice (slice layer);
+  list_cells : unit -> slice (slice layer);
   posts : client -> slice (client * Z);          (* by destination: client and position *)
   window_of : client -> Z -> option window;
   jams :> jam_hints;
@@ -122,3 +123,8 @@ Record certificate := {
   store_slot : event -> Z;
   visit_slot : client -> Z -> Z -> Z * Z;        (* a layer, counted through the rounds; a member *)
   post_slot : client -> Z -> Z }.
+
+(** These are worked out only if they are asked for. *)
+Definition counters (C : certificate) : slice place := list_counters C tt.
+Definition flags (C : certificate) : slice place := list_flags C tt.
+Definition cells (C : certificate) : slice (slice layer) := list_cells C tt.

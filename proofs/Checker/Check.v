@@ -5,16 +5,20 @@ From Tallyproof.Checker Require Import Loops Certificate Order Counters Flags Fa
 
 Inductive obligation :=
 | KeepsPace | Listed | RunsInOrder | FollowsStore | NotMissed | PostBounded
-| CountsFit | LandsInTime | SparesReads | PrecedesWrites | FifosClear.
+| CountsFit | LandsInTime | SparesReads | PrecedesWrites | FifosClear
+| InStrand | PollsEverywhere | GetsEnough.
 
 Inductive refusal :=
 | BadTable
-| BadCell
+| Misfit
 | BadOperation (unmet : obligation) (c : client) (position : Z)
 | UnbalancedCounter (k : place)
 | UngatedCounter (k : place)
 | UnorderedFlag (f : place)
 | BadFact (index : Z).
+
+(** Every check comes in two halves, which can run side by side. *)
+Inductive half := First | Second.
 
 Notation "a ;; b" := (match a with None => b | refused => refused end)
   (at level 61, right associativity).
@@ -52,23 +56,35 @@ Definition keeps_order (layers : slice layer) : option refusal :=
   end.
 
 Definition all_listed (c : client) (i : Z) : bool :=
-  fan_out_real T C c i && counts_listed T C c i && stores_listed T C c i && accesses_listed T C c i.
+  fan_out_real T C c i && counts_listed T C c i && stores_listed T C c i.
 
-(** [None] accepts the table. *)
-Definition check : option refusal :=
-  unless ((0 <? period T) && all_below (clients T) (fun c => 0 <=? depth T c)) BadTable ;;
+(** The facts, the counters and the flags. *)
+Definition check_signals : option refusal :=
+  unless (0 <? period T) BadTable ;;
   each (counters C) (fun k => unless (counter_real T C k) (UnbalancedCounter k)) ;;
-  each (cells C) (fun layers => unless (cell_real T C layers) BadCell) ;;
   each_operation Listed all_listed ;;
-  each_operation RunsInOrder (runs_in_order T C) ;;
   first_below (items (facts C)) (fun index => unless (fact_justified T C index) (BadFact index)) ;;
   each (counters C) (fun k =>
     unless (counter_gated T C k) (UngatedCounter k) ;; counts_fit k (waiters (counter_info C k))) ;;
   each (flags C) (fun f => unless (stores_in_order T C f) (UnorderedFlag f)) ;;
   each_operation FollowsStore (await_follows_store T C) ;;
-  each_operation NotMissed (await_not_missed T C) ;;
-  each (cells C) keeps_order ;;
+  each_operation NotMissed (await_not_missed T C).
+
+Definition check_buffers : option refusal :=
+  each (cells C) (fun layers => unless (cell_real T C layers) Misfit) ;;
+  each_operation Listed (accesses_listed T C) ;;
+  each (cells C) keeps_order.
+
+Definition check_fifos : option refusal :=
+  unless (all_below (clients T) (fun c => 0 <=? depth T c)) BadTable ;;
   each_operation PostBounded (post_listed T C) ;;
   first_below (clients T) (fun c => each_position FifosClear (fifos_clear T C (outstanding T C c) c) c).
+
+(** [None] for both halves accepts the table. *)
+Definition check (h : half) : option refusal :=
+  match h with
+  | First => unless (given C =? 0) (BadFact 0) ;; check_signals ;; each_operation RunsInOrder (runs_in_order T C)
+  | Second => check_buffers ;; check_fifos
+  end.
 
 End Check.

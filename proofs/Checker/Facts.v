@@ -76,6 +76,7 @@ Definition fact_justified (index : Z) : bool :=
   let e := conclusion f in
   active T c && (0 <=? n) && active T (who e) && (instance e <? size T (who e)) &&
   let at_mark rule := match marked (op_of T c n) with Some k => rule k | None => false end in
+  (index <? given C) ||
   match rule_of C index with
   | Tight x cut => at_mark (by_tightness c n e x cut)
   | InTurn x => at_mark (by_turns c n e x)

@@ -49,8 +49,8 @@ Definition keeps_pace (c : client) (i : Z) : bool :=
   | None => true
   end.
 
-(** [None] accepts the table. The certificate is of the unrolled one. *)
-Definition check_unrolled (C : certificate) : option refusal :=
-  each_operation T KeepsPace keeps_pace ;; check unrolled C.
+(** [None] for both halves accepts the table. The certificate is of the unrolled one. *)
+Definition check_unrolled (C : certificate) (h : half) : option refusal :=
+  each_operation T KeepsPace keeps_pace ;; check unrolled C h.
 
 End Paces.

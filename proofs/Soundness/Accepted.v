@@ -9,7 +9,6 @@ Definition everywhere (T : table) (ok : client -> Z -> bool) : Prop :=
 
 Record accepted (T : table) (C : certificate) : Prop := {
   period_positive : 0 < period T;
-  depth_nonneg c : 0 <= c < clients T -> 0 <= depth T c;
   counter_checked k : counter_listed C k = true ->
     counter_real T C k = true /\ counter_gated T C k = true /\
     forall c, In c (waiters (counter_info C k)) -> overfull_mark T C k c = None;
@@ -21,9 +20,14 @@ Record accepted (T : table) (C : certificate) : Prop := {
   counts_checked : everywhere T (counts_listed T C);
   stores_checked : everywhere T (stores_listed T C);
   accesses_checked : everywhere T (accesses_listed T C);
-  order_checked : everywhere T (runs_in_order T C);
   awaited_checked : everywhere T (await_follows_store T C);
-  spoilers_checked : everywhere T (await_not_missed T C);
+  spoilers_checked : everywhere T (await_not_missed T C) }.
+
+(** What it takes besides to exclude a deadlock. *)
+Class progressive (T : table) (C : certificate) : Prop := {
+  none_given : given C = 0;
+  depth_nonneg c : 0 <= c < clients T -> 0 <= depth T c;
+  order_checked : everywhere T (runs_in_order T C);
   posts_checked : everywhere T (post_listed T C);
   fifos_checked : everywhere T (fun c => fifos_clear T C (outstanding T C c) c) }.
 
@@ -50,17 +54,14 @@ Lemma then_none (a b : option refusal) :
   match a with Some why => Some why | None => b end = None -> a = None /\ b = None.
 Proof. now destruct a. Qed.
 
-Lemma check_accepted T C : check T C = None -> accepted T C.
+Lemma safety_accepted T C : check_signals T C = None -> check_buffers T C = None -> accepted T C.
 Proof.
-  unfold check; intros H.
-  apply then_none in H as [[Hperiod%Z.ltb_lt Hdepth]%unless_none%andb_prop H].
-  apply then_none in H as [Hcounters [Hcells [Hlisted%each_operation_none H]%then_none]%then_none].
-  apply then_none in H as [Horder [Hfacts [Hgates [Hflags H]%then_none]%then_none]%then_none].
-  apply then_none in H as [Hawaited [Hspoilers [Hraces [Hposts Hfifos]%then_none]%then_none]%then_none].
+  intros [Hperiod%unless_none%Z.ltb_lt [Hcounters [Hlisted%each_operation_none H]%then_none]%then_none]%then_none
+    [Hcells [Haccesses Hraces]%then_none]%then_none.
+  apply then_none in H as [Hfacts [Hgates [Hflags [Hawaited Hspoilers]%then_none]%then_none]%then_none].
   split; try (eapply each_operation_none; eassumption);
-    try (intros c i Hc Hi; now destruct (andb_prop _ _ (Hlisted c i Hc Hi)) as [[[? ?]%andb_prop ?]%andb_prop ?]).
+    try (intros c i Hc Hi; now destruct (andb_prop _ _ (Hlisted c i Hc Hi)) as [[? ?]%andb_prop ?]).
   - assumption.
-  - intros c Hc; apply Z.leb_le, (all_below_spec _ _ Hdepth _ Hc).
   - intros k Hk; destruct (then_none _ _ (each_listed _ _ _ _ Hgates Hk)) as [?%unless_none ?].
     split; [exact (unless_none _ _ (each_listed _ _ _ _ Hcounters Hk)) | eauto using counts_fit_none].
   - intros f Hf; exact (unless_none _ _ (each_listed _ _ _ _ Hflags Hf)).
@@ -68,4 +69,12 @@ Proof.
     apply (first_below_none _ _ Hraces) in Hj; unfold keeps_order in Hj.
     destruct cell_race; [now destruct is_reading | reflexivity].
   - intros index Hindex; exact (unless_none _ _ (first_below_none _ _ Hfacts _ Hindex)).
+Qed.
+
+Lemma check_accepted T C : (forall h, check T C h = None) -> accepted T C /\ progressive T C.
+Proof.
+  intros H; destruct (then_none _ _ (H First)) as [Hgiven%unless_none%Z.eqb_eq [Hsignals Horder]%then_none].
+  destruct (then_none _ _ (H Second)) as [Hbuffers [Hdepth%unless_none [Hposts Hfifos]%then_none]%then_none].
+  split; [now apply safety_accepted | split]; try (eapply each_operation_none; eassumption); [assumption|].
+  intros c Hc; apply Z.leb_le, (all_below_spec _ _ Hdepth _ Hc).
 Qed.

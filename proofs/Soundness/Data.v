@@ -90,13 +90,13 @@ Proof.
     now rewrite E, shift_shift, Z.sub_add, shift_zero.
 Qed.
 
-Lemma keeps_order s number t u e t' u' e' : reachable T s -> placed number t u e -> placed number t' u' e' ->
+Lemma keeps_order s number t u e t' u' e' : faithful T C s -> placed number t u e -> placed number t' u' e' ->
   older t t' = true -> conflict u' u = true -> started T s u' e' -> holds T s e.
 Proof.
-  intros R (Hcell & Hitems & x & m & <- & Hm & Hcovers & Ht) (_ & _ & x' & m' & <- & Hm' & Hcovers' & Ht').
+  intros F (Hcell & Hitems & x & m & <- & Hm & Hcovers & Ht) (_ & _ & x' & m' & <- & Hm' & Hcovers' & Ht').
   destruct (cell_checked _ _ A number Hcell) as [Hreal Hnone]; set (layers := item _ number) in *.
   intros Holder Hconflict Hstarted; apply (covers_ends s m e _ Hcovers).
-  apply (layers_in_order A layers Hitems Hreal s R x' x m' m); trivial; [|now apply (covers_ends s m' e')].
+  apply (layers_in_order A layers Hitems Hreal s F x' x m' m); trivial; [|now apply (covers_ends s m' e')].
   destruct (Z.lt_trichotomy x x') as [|[<-|Hlater]]; [assumption | exfalso ..].
   - destruct Ht as [->|[? _]], Ht' as [->|[? _]]; try congruence; unfold older in Holder; lia.
   - pose proof (openings_rise layers Hitems Hreal (x' + 1) x ltac:(lia)) as Hrise.
@@ -148,35 +148,38 @@ Proof. intros H%under_way_landed; now destruct is_plain. Qed.
 
 (** * The three violations *)
 
-Theorem no_premature_read s : reachable T s -> ~ violation T s PrematureRead.
+Theorem no_premature_read s : faithful T C s -> ~ violation T s PrematureRead.
 Proof.
-  intros R (a & c & n & x & c' & n' & w & Ha & Hreading & Hx & W & _ & Hlabel & Hpending).
+  intros F (a & c & n & x & c' & n' & w & Ha & Hreading & Hx & W & _ & Hlabel & Hpending).
+  pose proof (faithful_reachable T C s F) as R.
   destruct W as (Hc & _ & Hw & Hd & (Hbuffer & byte & Hread & Hwritten)%overlap_touches).
   destruct (read_placed s a c n x byte) as (e & Hplaced & Hstarted & _); trivial; rewrite Hbuffer in Hplaced.
   rewrite completion_landed in Hpending; [discriminate | assumption|].
-  apply (keeps_order s _ _ _ _ _ _ _ R (write_placed c' n' w _ byte Hc Hw Hd Hwritten) Hplaced);
+  apply (keeps_order s _ _ _ _ _ _ _ F (write_placed c' n' w _ byte Hc Hw Hd Hwritten) Hplaced);
     [clear - Hlabel; unfold older, read_time, write_time in *; cbn [fst snd]; lia | now destruct is_plain | assumption].
 Qed.
 
-Theorem no_overwrite s : reachable T s -> ~ violation T s Overwrite.
+Theorem no_overwrite s : faithful T C s -> ~ violation T s Overwrite.
 Proof.
-  intros R (a & c & n & x & c' & n' & w & Ha & Hreading & Hx & W & Hlabel & Hsome).
+  intros F (a & c & n & x & c' & n' & w & Ha & Hreading & Hx & W & Hlabel & Hsome).
+  pose proof (faithful_reachable T C s F) as R.
   destruct W as (Hc & _ & Hw & Hd & (Hbuffer & byte & Hread & Hwritten)%overlap_touches).
   destruct (read_placed s a c n x byte) as (e & Hplaced & _ & []); trivial; rewrite Hbuffer in Hplaced.
-  apply (keeps_order s _ _ _ _ _ _ _ R Hplaced (write_placed c' n' w _ byte Hc Hw Hd Hwritten));
+  apply (keeps_order s _ _ _ _ _ _ _ F Hplaced (write_placed c' n' w _ byte Hc Hw Hd Hwritten));
     [clear - Hlabel; unfold older, read_time, write_time in *; cbn [fst snd]; lia
     | now destruct is_plain | now apply write_started].
 Qed.
 
-Theorem no_stale_write s : reachable T s -> ~ violation T s StaleWrite.
+Theorem no_stale_write s : faithful T C s -> ~ violation T s StaleWrite.
 Proof.
-  intros R (a & c & n & d & w & c' & n' & w' & Ha & Hlanding & Hw & W & Hplain & Hlabel & Hsome).
+  intros F (a & c & n & d & w & c' & n' & w' & Ha & Hlanding & Hw & W & Hplain & Hlabel & Hsome).
+  pose proof (faithful_reachable T C s F) as R.
   destruct W as (Hc' & _ & Hw' & Hd' & (Hbuffer & byte & Hwritten & Hwritten')%overlap_touches).
   unfold enabled in Ha; destruct (step T s a) as [s'|] eqn:H; [|easy].
   destruct (landing_lands T s a s' c n d R H Hlanding) as (Hc & _ & Hd & Hpending & _).
   pose proof (write_placed c n w d byte Hc Hw Hd Hwritten) as Hplaced; rewrite Hbuffer in Hplaced.
   rewrite completion_landed in Hpending; [discriminate | assumption|].
-  apply (keeps_order s _ _ _ _ _ _ _ R Hplaced (write_placed c' n' w' d byte Hc' Hw' Hd' Hwritten'));
+  apply (keeps_order s _ _ _ _ _ _ _ F Hplaced (write_placed c' n' w' d byte Hc' Hw' Hd' Hwritten'));
     [clear - Hlabel; unfold older, write_time in *; cbn [fst snd]; lia
     | now destruct (is_plain w), (is_plain w') | now apply write_started].
 Qed.

@@ -203,6 +203,17 @@ Proof.
   rewrite <- shift_shift; now apply (implies_sound s _ _ R Hfirst).
 Qed.
 
+(** A state that is reached by an execution in which the given facts hold throughout. *)
+Inductive faithful : state -> Prop :=
+| faithful_initial : faithful (initial T)
+| faithful_step s a s' : faithful s -> step T s a = Some s' -> facts_hold s' (given C) -> faithful s'.
+
+Lemma faithful_reachable s : faithful s -> reachable T s.
+Proof. induction 1; [apply leads_here | eapply leads_on; eassumption]. Qed.
+
+Lemma reachable_faithful s : given C = 0 -> reachable T s -> faithful s.
+Proof. intros E; induction 1; econstructor; try eassumption; rewrite E; intros index; lia. Qed.
+
 (** A reachable state in which all the certificate's facts hold. *)
 Definition orderly (s : state) : Prop := reachable T s /\ facts_hold s (items (facts C)).
 

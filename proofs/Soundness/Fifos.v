@@ -26,7 +26,14 @@ Proof.
 Qed.
 
 Section Fifos.
-Context {T : table} {C : certificate} (A : accepted T C).
+Context {T : table} {C : certificate} (A : accepted T C) {live : progressive T C}.
+
+Lemma reachable_in_order s : reachable T s -> @in_order T C s.
+Proof. intros R; exact (invariant A s (reachable_faithful T C s none_given R)). Qed.
+
+Lemma reachable_follows s a b r : reachable T s -> follows T C a b = true ->
+  holds T s (shift T r a) -> holds T s (shift T r b).
+Proof. intros R; exact (faithful_follows A s a b r (reachable_faithful T C s none_given R)). Qed.
 
 (** [l] lists messages for [d] that have been injected and not popped. *)
 Definition unpopped (s : state) (d : client) (l : list (client * Z)) : Prop :=
@@ -64,7 +71,7 @@ Lemma post_checked c n d : active T c = true ->
       follows T C (passed d (closes w)) (Event Popped c i d) = true.
 Proof.
   intros Hc; destruct (in_rounds T c n Hc) as (i & r & -> & Hi & _ & ->).
-  pose proof (posts_checked _ _ A c i Hc Hi) as H; pose proof (fifos_checked _ _ A c i Hc Hi) as Hclear.
+  pose proof (posts_checked c i Hc Hi) as H; pose proof (fifos_checked c i Hc Hi) as Hclear.
   intros Hpost Hto%goes_to_in; exists i, r, (post_slot C c i).
   unfold post_listed, fifos_clear in *; rewrite Hpost in *; cbn [negb orb implb] in *.
   destruct (andb_prop _ _ (proj1 (forallb_forall _ _) H d Hto)) as [[?%Z.ltb_lt [? ?]%listed_spec]%andb_prop Hwindow].
@@ -125,9 +132,9 @@ Proof.
     split; [|unfold key; rewrite Hitem; f_equal; ring].
     unfold rounds; rewrite Hitem; destruct (window_of C c i) as [w|] eqn:Hw.
     + destruct (Hwindow w eq_refl) as [Hopens Hcloses]; clear Hwindow.
-      apply (reachable_follows A s _ _ q R), holds_passed_in in Hopens; [|now apply holds_begun_in].
+      apply (reachable_follows s _ _ q R), holds_passed_in in Hopens; [|now apply holds_begun_in].
       assert (pc s d <= closes w + q * size T d).
-      { apply Z.nlt_ge; intros [_ Hall]%(holds_passed_in T)%(reachable_follows A s _ _ q R Hcloses).
+      { apply Z.nlt_ge; intros [_ Hall]%(holds_passed_in T)%(reachable_follows s _ _ q R Hcloses).
         unfold progress, landed in Hall; cbn in Hall; rewrite Hpost in Hall; lia. }
       pose proof (strides_le (n - opens w) _ (q - r) Hsize).
       pose proof (strides_le (n - closes w) _ (q - r) Hsize); clear Hcloses Hc Hpost Hto; lia.
@@ -171,7 +178,7 @@ Proof.
   destruct (polls (op_of T d (pc s d))) eqn:Hpolls; [eauto using leads_here|].
   assert (Hfree : blocks (op_of T d (pc s d)) = false).
   { destruct (in_rounds T d (pc s d) Hd) as (i & r & E & Hi & _ & Hop).
-    pose proof (fifos_checked _ _ A d i Hd Hi) as H.
+    pose proof (fifos_checked d i Hd Hi) as H.
     unfold fifos_clear in H; rewrite Hnetwork, <- Hop, Hpolls in H; apply andb_prop in H as [H _].
     destruct blocks; [|reflexivity]; apply Z.lt_nge in Hjam; elim Hjam; apply Z.leb_le in H.
     exact (messages_fit s d i r _ R Hi H E (fifo_unpopped s d R)). }
@@ -188,7 +195,7 @@ Qed.
 Lemma relieve s d : pressure T = Network -> reachable T s -> 0 <= d < clients T ->
   exists s', leads_to T s s' /\ queued s' d <= depth T d /\ forall d', queued s' d' <= queued s d'.
 Proof.
-  intros Hnetwork R Hdepth%(depth_nonneg _ _ A).
+  intros Hnetwork R Hdepth%(@depth_nonneg T C live).
   destruct (Z.le_gt_cases (queued s d) (depth T d)) as [|Hjam]; [eauto using leads_here, Z.le_refl|].
   assert (Hin : exists c n, In (c, n) (fifo s d)).
   { unfold queued in Hjam; destruct (fifo s d) as [|[c n] ?]; [cbn in Hjam; lia | eauto using in_eq]. }

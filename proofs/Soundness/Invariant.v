@@ -1,4 +1,4 @@
-(** The induction along an execution. Four things hold together in every reachable state: the
+(** The induction along an execution. Four things hold together in every faithful state: the
     certificate's facts, the two invariants of counters, and that of flags. *)
 
 From Tallyproof Require Import Machine.
@@ -83,9 +83,9 @@ Proof.
 Qed.
 
 Lemma facts_step s a s' : in_order s -> step T s a = Some s' ->
-  balanced T C s' -> tight_complete T C s' -> facts_hold T C s' (items (facts C)).
+  facts_hold T C s' (given C) -> balanced T C s' -> tight_complete T C s' -> facts_hold T C s' (items (facts C)).
 Proof.
-  intros I H B' Htight index; destruct (facts_true s I) as [R F]; pose proof (leads_on T _ _ _ _ R H) as R'.
+  intros I H Hgiven B' Htight index; destruct (facts_true s I) as [R F]; pose proof (leads_on T _ _ _ _ R H) as R'.
   pose proof (fun e => holds_stable T s s' e R (leads_step _ _ _ _ H)) as Hstable.
   intros [Hlow Hhigh]; revert Hhigh; pattern index; apply Zlt_0_ind; [clear index Hlow|assumption].
   intros index IH Hlow Hhigh r Hpremise; pose proof (conj Hlow Hhigh) as Hindex.
@@ -93,7 +93,8 @@ Proof.
   destruct (Z.lt_ge_cases r 0) as [|Hr]; [now apply Hearly | clear Hearly].
   destruct (holds_dec T s (shift T r (premise (item (facts C) index)))) as [Hold|Hnew].
   { now apply Hstable, F. }
-  pose proof (fact_checked _ _ A index Hindex) as [_ Hrule]%andb_prop.
+  pose proof (fact_checked _ _ A index Hindex) as [_ [Hfirst%Z.ltb_lt|Hrule]%orb_prop]%andb_prop.
+  { now apply Hgiven. }
   unfold premise in Hpremise, Hnew, Hrule; destruct (item (facts C) index) as [c n e].
   cbn [premise_client premise_instance conclusion] in *.
   pose proof Hpremise as Hdone; rewrite holds_passed_in in Hdone, Hnew.
@@ -111,9 +112,9 @@ Proof.
     intros earlier_index Hearlier; apply IH; [assumption | clear Hrule; lia].
 Qed.
 
-Theorem invariant s : reachable T s -> in_order s.
+Theorem invariant s : faithful T C s -> in_order s.
 Proof.
-  induction 1 as [|s a s' R I H].
+  induction 1 as [|s a s' R%faithful_reachable I H Hgiven].
   - pose proof (leads_here T (initial T)) as R.
     split; [split; [assumption|] | exact (balanced_initial A) | exact (tight_initial A) |].
     + intros index (Hc%active_size & Hn & Hearly)%fact_facts r Hpremise%holds_passed_in.
@@ -125,19 +126,19 @@ Proof.
     split; trivial; intros f Hf; destruct (F f Hf); eauto using last_store_step.
 Qed.
 
-Lemma reachable_follows s a b r : reachable T s -> follows T C a b = true ->
+Lemma faithful_follows s a b r : faithful T C s -> follows T C a b = true ->
   holds T s (shift T r a) -> holds T s (shift T r b).
 Proof. intros [O _]%invariant H; now apply (follows_sound T C). Qed.
 
 (** * No count is lost, and none overflows *)
 
-Theorem no_lost_count s : reachable T s -> ~ violation T s LostCount.
+Theorem no_lost_count s : faithful T C s -> ~ violation T s LostCount.
 Proof.
   intros [O B _ _]%invariant (c & k & Hc & Hop & Hleft).
   now rewrite (reset_finds_nothing A s c k O B Hc Hop) in Hleft.
 Qed.
 
-Theorem no_overflow s : reachable T s -> ~ violation T s CounterOverflow.
+Theorem no_overflow s : faithful T C s -> ~ violation T s CounterOverflow.
 Proof. intros [O B _ _]%invariant (c & k & ?%(within_capacity A s c k O B) & Hover); lia. Qed.
 
 End Invariant.

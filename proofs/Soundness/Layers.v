@@ -14,12 +14,12 @@ Context {T : table} {C : certificate} (A : accepted T C).
 
 (** * When a write lands *)
 
-Lemma posted_after_polls_sound s c n d e r q : reachable T s -> posted_after_polls T C c n d e = true ->
+Lemma posted_after_polls_sound s c n d e r q : faithful T C s -> posted_after_polls T C c n d e = true ->
   r * size T c <= q * size T c -> 0 < landed T s c (n + q * size T c) d -> holds T s (shift T r e).
 Proof.
-  intros R [[[<-%Z.eqb_eq Hstage]%andb_prop Hpost]%andb_prop [Hnone Hgate]%andb_prop]%andb_prop Hr.
+  intros F [[[<-%Z.eqb_eq Hstage]%andb_prop Hpost]%andb_prop [Hnone Hgate]%andb_prop]%andb_prop Hr.
   unfold landed; rewrite op_of_shift, Hpost; clear Hpost.
-  induction R as [|s a s' R IH H]; [easy|]; intros Hpopped.
+  induction F as [|s a s' F IH H _]; [easy|]; pose proof (faithful_reachable T C s F) as R; intros Hpopped.
   apply (holds_stable T s s' _ R (leads_step _ _ _ _ H)).
   destruct (Z.lt_ge_cases 0 (popped s c (n + q * size T c) (who e))) as [|Hfirst]; [auto | clear IH].
   assert (Hpop : In (c, n + q * size T c) (fifo s (who e)) /\ polls (op_of T (who e) (pc s (who e))) = true).
@@ -30,7 +30,7 @@ Proof.
     destruct (Z.eqb_spec (who e) ad) as [<-|]; [|tauto]; rewrite Hfifo; auto using in_eq. }
   destruct Hpop as [(_ & _ & Hsent)%(in_fifo T _ _ _ _ R) Hpolls].
   destruct (sent_real T s c (n + q * size T c) R) as [_ Hbegun]; [clear - Hsent; lia|].
-  apply (reachable_follows A s _ _ r R), holds_passed_in in Hgate; [|apply holds_begun_in; lia].
+  apply (faithful_follows A s _ _ r F), holds_passed_in in Hgate; [|apply holds_begun_in; lia].
   apply holds_done; [exact Hstage|]; cbn; apply Z.nle_gt; intros Hearly.
   set (m := last_poll C (who e) (instance e)) in *.
   pose proof (all_below_spec _ _ Hnone (pc s (who e) - r * size T (who e) - m - 1)) as Hquiet.
@@ -39,20 +39,21 @@ Proof.
   discriminate Hquiet; lia.
 Qed.
 
-Lemma comes_after_sound s u m e r q : reachable T s -> comes_after T C u m e = true -> r <= q ->
+Lemma comes_after_sound s u m e r q : faithful T C s -> comes_after T C u m e = true -> r <= q ->
   started T s u (shift T q (opening m)) -> holds T s (shift T r e).
 Proof.
-  intros R [Hsize%Z.ltb_lt H]%andb_prop Hr; unfold started, under_way, lands_after in *.
+  intros F [Hsize%Z.ltb_lt H]%andb_prop Hr; pose proof (faithful_reachable T C s F) as R.
+  unfold started, under_way, lands_after in *.
   change (is_done (shift T q (opening m))) with (is_done (opening m)); cbn [shift opening who instance dest] in *.
   set (c := who (final m)) in *; apply (Z.mul_le_mono_nonneg_r _ _ (size T c)) in Hr; [|now apply Z.lt_le_incl].
-  destruct (is_reading u); [intros ?; apply (reachable_follows A s _ _ r R H), holds_begun_in; clear H; lia|].
+  destruct (is_reading u); [intros ?; apply (faithful_follows A s _ _ r F H), holds_begun_in; clear H; lia|].
   destruct (is_done (opening m)) eqn:Hdone; intros Hsome.
-  { apply (reachable_follows A s _ _ r R H), holds_done; [exact Hdone|]; clear H; cbn; fold c; lia. }
+  { apply (faithful_follows A s _ _ r F H), holds_done; [exact Hdone|]; clear H; cbn; fold c; lia. }
   pose proof (landed_bounds T s c (earliest m + q * size T c) (dest (final m)) R).
   apply orb_prop in H as [[H|H]%orb_prop|H].
   - apply (behind_sound T C s _ _ _ _ r q R H Hr); clear H; lia.
-  - exact (posted_after_polls_sound s _ _ _ _ r q R H Hr Hsome).
-  - apply (reachable_follows A s _ _ r R H), holds_begun_in; clear H.
+  - exact (posted_after_polls_sound s _ _ _ _ r q F H Hr Hsome).
+  - apply (faithful_follows A s _ _ r F H), holds_begun_in; clear H.
     pose proof (landed_sent T s c (earliest m + q * size T c) (dest (final m)) R).
     destruct (sent_real T s c (earliest m + q * size T c) R); lia.
 Qed.
@@ -109,7 +110,8 @@ Proof.
 Qed.
 
 Variable s : state.
-Hypothesis R : reachable T s.
+Hypothesis F : faithful T C s.
+Let R := faithful_reachable T C s F.
 
 Definition has_started (x : Z) (m : member) : Prop := started T s (use (at_ x)) (shift T (x / N) (opening m)).
 Definition has_ended (x : Z) (m : member) : Prop := holds T s (shift T (x / N) (final m)).
@@ -130,8 +132,8 @@ Lemma solid_vouches x : solid T (at_ x) = true -> has_ended x (head x) -> vouche
 Proof.
   unfold solid; fold (head x); intros Hsolid Hopened%head_opened e [_ H]%andb_prop.
   destruct (is_reading _).
-  - apply (reachable_follows A s _ _ _ R H), holds_begun_in, Z.lt_le_incl, Hopened.
-  - exact (lands_after_entails T C s _ _ (facts_true s (invariant A s R)) Hsolid H _ Hopened).
+  - apply (faithful_follows A s _ _ _ F H), holds_begun_in, Z.lt_le_incl, Hopened.
+  - exact (lands_after_entails T C s _ _ (facts_true s (invariant A s F)) Hsolid H _ Hopened).
 Qed.
 
 Lemma chained_sound : chained T C layers = true -> forall distance, 0 <= distance ->
@@ -168,7 +170,7 @@ Proof.
   destruct (_ || _) eqn:Hchecked; [left | right].
   - apply no_race_back in Hpair; rewrite Hy in Hpair; specialize (Hpair m m' Hm).
     unfold member_of in Hpair; rewrite layer_shift, Z.div_add in Hpair by lia.
-    apply (comes_after_sound s _ _ _ (x / N - q) _ R (Hpair Hm')) in Hstarted; [|clear - Hq; lia].
+    apply (comes_after_sound s _ _ _ (x / N - q) _ F (Hpair Hm')) in Hstarted; [|clear - Hq; lia].
     rewrite shift_shift in Hstarted; unfold has_ended; now replace (y / N) with (y / N + q - x / N + (x / N - q)) by ring.
   - apply orb_false_elim in Hchecked as [[? ?]%orb_false_elim (j & Hj & Hread%negb_false_iff)%all_below_false].
     do 2 (split; [assumption|]); exists (x - (j + 1)); rewrite layer_back in Hread; split; [|assumption].
@@ -182,7 +184,7 @@ Proof.
   unfold cell_race; intros H Hxy Hconflict Hm Hm' Hstarted; destruct (_ && _) eqn:Hchained.
   - apply andb_prop in Hchained as [_ Hchained]; revert Hm'; replace y with (x - 1 - (x - 1 - y)) by ring.
     apply (chained_sound Hchained) with m; [lia | assumption|].
-    intros e He; now apply (comes_after_sound s _ _ _ _ _ R He (Z.le_refl _)).
+    intros e He; now apply (comes_after_sound s _ _ _ _ _ F He (Z.le_refl _)).
   - destruct (any_race_sound x y m m') as [|(Hx & Hy & z & [Hyz Hzx] & Hz)]; trivial.
     destruct (layer_facts z) as (_ & Hhead & _).
     destruct (any_race_sound x z m (head z)) as [Hended%head_opened|(_ & ? & _)]; trivial; [| |congruence].

@@ -7,7 +7,7 @@ From Tallyproof.Soundness Require Import Steps Arithmetic Events Accepted Tallie
 From Tallyproof.Soundness Require Import Invariant Fifos.
 
 Section Liveness.
-Context {T : table} {C : certificate} (A : accepted T C).
+Context {T : table} {C : certificate} (A : accepted T C) {live : progressive T C}.
 
 (** * Continuations
 
@@ -134,7 +134,7 @@ Lemma jams_checked c n d : pressure T = Pair -> active T c = true -> goes_to (op
   jams_listed C c (op_of T c n) d = true.
 Proof.
   intros Hpair Hc; destruct (in_rounds T c n Hc) as (i & r & _ & Hi & _ & ->).
-  pose proof (fifos_checked _ _ A c i Hc Hi) as H; unfold fifos_clear in H; rewrite Hpair in H.
+  pose proof (fifos_checked c i Hc Hi) as H; unfold fifos_clear in H; rewrite Hpair in H.
   apply andb_prop in H as [H _]; intros Hto%goes_to_in; exact (proj1 (forallb_forall _ _) H d Hto).
 Qed.
 
@@ -209,7 +209,7 @@ Lemma owner_makes_room s c m : reachable T s -> goal <= pc s me -> pressure T = 
 Proof.
   intros R Hbegun Hpair Hroom Hc Hto Hpost s1 L; pose proof (leads_trans T _ _ _ R L) as R1.
   unfold has_room, jammed; rewrite Hpair; apply (at_goal s s1 _ Hbegun L); intros Hpc.
-  destruct (post_checked A _ _ _ Hc Hpost Hto) as (_ & _ & _ & _ & Hdepth & _).
+  destruct (post_checked _ _ _ Hc Hpost Hto) as (_ & _ & _ & _ & Hdepth & _).
   apply orb_prop in Hroom as [Hpolls | Hfit%Z.leb_le].
   - destruct (@pop_all T me me_active s1) as (s2 & L2 & _ & Hempty & _); [now rewrite Hpc, goal_op|].
     exists s2; split; [assumption | right]; rewrite Hempty; split; [|intros _; apply Z.ltb_lt]; trivial.
@@ -292,8 +292,8 @@ Lemma complete_wait s k count : reachable T s -> goal <= pc s me ->
 Proof.
   intros R Hbegun Hop; destruct (wait_marks _ _ _ Hop) as (Hmark & Htaken & _).
   destruct (mark_is_listed A me i k me_active Hi Hmark) as (Hk & Hwaiter & _).
-  destruct (andb_prop _ _ (order_checked _ _ A me i me_active Hi)) as [_ H].
-  pose proof (fifos_checked _ _ A me i me_active Hi) as Hfifos; unfold fifos_clear, needs_of in *; rewrite Hop in *.
+  destruct (andb_prop _ _ (order_checked me i me_active Hi)) as [_ H].
+  pose proof (fifos_checked me i me_active Hi) as Hfifos; unfold fifos_clear, needs_of in *; rewrite Hop in *.
   apply andb_prop in H as [[Hneeded%below_spec Henough%Z.leb_le]%andb_prop Hrank].
   pose proof (increments_exist A k Hk) as HN; pose proof (fun s1 => leads_trans T _ s s1 R) as Hreachable.
   set (all := increments (counter_info C k)) in *; set (cut := needed C me i + r * items all).
@@ -315,7 +315,7 @@ Proof.
   - intros s1 L Hall; apply (execute_goal s s1 _ Hbegun L Hop); intros Hpc; apply Hreachable in L as R1.
     apply (total_reaches A k Hk s1 cut R1) in Hall; [|clear - Hneeded Hr HN; nia].
     unfold cut, all in Hall; rewrite (counted_shift A k Hk) in Hall; apply Z.leb_le.
-    destruct (invariant A s1 R1) as [_ B _ _]; destruct (B k me Hk Hwaiter) as [-> _].
+    destruct (reachable_in_order A s1 R1) as [_ B _ _]; destruct (B k me Hk Hwaiter) as [-> _].
     rewrite (tally_at_mark A k Hk me Hwaiter i Hi Hmark), (proj1 (waited_next A k Hk me Hwaiter i)),
       op_of_first, Htaken in Henough by assumption.
     rewrite Hpc, Hgoal, (waited_shift A k Hk me Hwaiter); clear - Hall Henough; lia.
@@ -325,8 +325,8 @@ Lemma complete_await s f how wanted : reachable T s -> goal <= pc s me ->
   does (program T me i) = Local (Awaits f how wanted) -> can_reach s (fun _ => False).
 Proof.
   intros R Hbegun Hop; destruct (await_checked A me i f how wanted me_active Hi Hop) as (Hf & _).
-  destruct (andb_prop _ _ (order_checked _ _ A me i me_active Hi)) as [_ Hrank].
-  pose proof (fifos_checked _ _ A me i me_active Hi) as Hfifos; unfold fifos_clear, needs_of in *; rewrite Hop in *.
+  destruct (andb_prop _ _ (order_checked me i me_active Hi)) as [_ Hrank].
+  pose proof (fifos_checked me i me_active Hi) as Hfifos; unfold fifos_clear, needs_of in *; rewrite Hop in *.
   pose proof (stores_exist A f Hf) as HN; set (all := storers (flag_info C f)) in *.
   set (last := latest (await_info C me i)) in *; eapply reach_then.
   - apply (deliver_numbered s all last (last + r * items all)); trivial; try (clear - Hrank HN; lia).
@@ -340,7 +340,7 @@ Proof.
       apply andb_prop in Hheld as [_ Hheld]; rewrite <- surjective_pairing in Hheld; now rewrite Hheld in Hroom.
     + intros j Hj E; assert (j = last) as -> by (clear - E; lia); clear - Hj Hrank; lia.
   - intros s1 L Hlanded; apply (execute_goal s s1 _ Hbegun L Hop); rewrite Hgoal; intros Hpc.
-    destruct (invariant A s1 (leads_trans T _ _ _ R L)) as [O _ _ F]; now apply (await_passes A s1 me i r).
+    destruct (reachable_in_order A s1 (leads_trans T _ _ _ R L)) as [O _ _ F]; now apply (await_passes A s1 me i r).
 Qed.
 
 Lemma complete_quiet s : reachable T s -> goal <= pc s me ->
@@ -357,7 +357,7 @@ Proof.
     intros j s2 Hj L2; pose proof (leads_trans T _ _ _ L1 L2) as L; apply Hreachable in L as R2.
     pose proof (pc_grows _ _ (leads_grows T _ _ L) me) as Hpc.
     apply arrive_all; try easy; [clear - Hn Hbegun Hpc; lia | apply goes_to_in, nth_In; clear - Hj; lia|].
-    pose proof (fifos_checked _ _ A me i me_active Hi) as H; unfold fifos_clear, needs_of in H; rewrite Hop in H.
+    pose proof (fifos_checked me i me_active Hi) as H; unfold fifos_clear, needs_of in H; rewrite Hop in H.
     destruct (pressure T) eqn:Hpressure; [now apply network_unobstructed | left]; intros m Hto Hpost.
     destruct (andb_prop _ _ (jams_checked _ _ _ Hpressure me_active Hto)) as [[Hposting _]%andb_prop _].
     rewrite Hpost in Hposting; apply andb_prop in H as [_ H]; now destruct posting.
@@ -370,7 +370,7 @@ Qed.
 Lemma complete_goal s : reachable T s -> goal <= pc s me -> can_reach s (fun _ => False).
 Proof.
   intros R Hbegun; pose proof (leads_here T s) as L.
-  destruct (andb_prop _ _ (order_checked _ _ A me i me_active Hi)) as [[[H _]%andb_prop _]%andb_prop _].
+  destruct (andb_prop _ _ (order_checked me i me_active Hi)) as [[[H _]%andb_prop _]%andb_prop _].
   destruct (does (program T me i)) as [| |[]] eqn:Hop;
     try (apply inject_all; unfold injects; rewrite ?goal_op, ?Hop; now trivial).
   - now apply (execute_goal s s _ Hbegun L Hop).
@@ -389,7 +389,7 @@ End Towards.
 Lemma rank_facts c i : active T c = true -> 0 <= i < size T c ->
   0 <= rank C c i < ranks C /\ (0 < i -> rank C c (i - 1) < rank C c i).
 Proof.
-  intros Hc Hi; destruct (andb_prop _ _ (order_checked _ _ A c i Hc Hi)) as [[[_ ?%below_spec]%andb_prop ?]%andb_prop _]; lia.
+  intros Hc Hi; destruct (andb_prop _ _ (order_checked c i Hc Hi)) as [[[_ ?%below_spec]%andb_prop ?]%andb_prop _]; lia.
 Qed.
 
 Theorem can_complete time : 0 <= time -> forall c i r s, active T c = true -> 0 <= i < size T c ->

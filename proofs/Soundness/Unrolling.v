@@ -204,9 +204,10 @@ Qed.
 
 End Unrolling.
 
-Theorem check_unrolled_sound T P C : check_unrolled T P C = None -> safe T.
+Theorem check_unrolled_sound T P C : (forall h, check_unrolled T P C h = None) -> safe T.
 Proof.
-  intros [Hpaced%each_operation_none Hsafe%check_sound]%then_none s v R V.
+  intros H s v R V; destruct (then_none _ _ (H First)) as [Hpaced%each_operation_none _].
+  pose proof (check_sound _ C (fun h => proj2 (then_none _ _ (H h)))) as Hsafe.
   destruct (reachable_unrolled T P Hpaced s R) as [f R'].
   exact (Hsafe _ v R' (violation_unrolled T P Hpaced s f v R V)).
 Qed.

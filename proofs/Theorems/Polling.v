@@ -133,8 +133,8 @@ Qed.
 Lemma empty_not_jammed s : (forall d, fifo s d = []) -> jammed T s = false.
 Proof.
   intros Hempty. unfold jammed. destruct (pressure T); [|easy].
-  apply not_true_is_false. intros (d & _ & Hover%Z.ltb_lt)%existsb_exists.
-  unfold queued in Hover. rewrite Hempty in Hover. pose proof (depth_natural T Hformed d).
+  apply not_true_is_false. intros (d & Hd%in_range & Hover%Z.ltb_lt)%existsb_exists.
+  unfold queued in Hover. rewrite Hempty in Hover. pose proof (depth_natural T Hformed d Hd).
   cbn in Hover. lia.
 Qed.
 

@@ -120,7 +120,7 @@ Variable T : table.
 
 (** Some of the rules that every table has to pass when it is loaded. *)
 Record well_formed : Prop := {
-  depth_natural : forall d, 0 <= depth T d;
+  depth_natural : forall d, 0 <= d < clients T -> 0 <= depth T d;
   operands_valid : forall c n, active T c = true ->
     match does (op_of T c n) with
     | Packets packets => 1 <= packets

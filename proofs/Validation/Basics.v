@@ -2,7 +2,8 @@
 
 From Tallyproof Require Import Machine Traces Checker.Loops.
 From Tallyproof.Soundness Require Import Steps Arithmetic.
-From Tallyproof.Validator Require Import Dict Outcome.
+From Tallyproof Require Import Checker.Dict.
+From Tallyproof.Validator Require Import Outcome.
 
 Lemma get_put {A} (D : dict A) x y z v x' y' z' :
   (x' = x /\ y' = y /\ z' = z) /\ get (put D x y z v) x' y' z' = v \/

@@ -2,7 +2,8 @@
 
 From Tallyproof Require Import Machine.
 From Tallyproof.Soundness Require Import Steps Arithmetic.
-From Tallyproof.Validator Require Import Dict Outcome Ledger.
+From Tallyproof Require Import Checker.Dict.
+From Tallyproof.Validator Require Import Outcome Ledger.
 From Tallyproof.Validation Require Import Basics.
 
 Section Ledgers.

@@ -2,7 +2,8 @@
 
 From Tallyproof Require Import Machine Traces Checker.Loops.
 From Tallyproof.Soundness Require Import Steps Arithmetic.
-From Tallyproof.Validator Require Import Dict Outcome Ledger Control.
+From Tallyproof Require Import Checker.Dict.
+From Tallyproof.Validator Require Import Outcome Ledger Control.
 From Tallyproof.Validation Require Import Basics Ledgers.
 
 (** * FIFOs *)

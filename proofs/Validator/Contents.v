@@ -2,7 +2,8 @@
     label, and for each range that is written, the latest label that has landed. *)
 
 From Tallyproof Require Import Machine.
-From Tallyproof.Validator Require Import Dict Outcome Ledger Control.
+From Tallyproof Require Import Checker.Dict.
+From Tallyproof.Validator Require Import Outcome Ledger Control.
 
 Record mark := { region : access; plain : bool; latest : Z * Z }.
 

@@ -2,7 +2,8 @@
     of an instance whose packets have all arrived, nothing is left. *)
 
 From Tallyproof Require Import Machine Traces Checker.Loops.
-From Tallyproof.Validator Require Import Dict Outcome Ledger.
+From Tallyproof Require Import Checker.Dict.
+From Tallyproof.Validator Require Import Outcome Ledger.
 
 (** A client's [pc], and what that instance has [chosen] and [sent]. *)
 Record progress := { next : Z; decided : Z; injected : Z }.

@@ -5,7 +5,8 @@
     says that those of earlier rounds are done. It moves on only when a demand reaches its rank. *)
 
 From Tallyproof Require Import Machine.
-From Tallyproof.Validator Require Import Dict Outcome.
+From Tallyproof Require Import Checker.Dict.
+From Tallyproof.Validator Require Import Outcome.
 
 Inductive ledger :=
 | Blank

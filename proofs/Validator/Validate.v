@@ -1,7 +1,8 @@
 (** The validator of traces. It takes an event at a time, whatever its count, and keeps no history. *)
 
 From Tallyproof Require Import Machine Traces.
-From Tallyproof.Validator Require Import Dict Outcome Ledger Control Contents.
+From Tallyproof Require Import Checker.Dict.
+From Tallyproof.Validator Require Import Outcome Ledger Control Contents.
 
 Record tracker := {
   controls : control;

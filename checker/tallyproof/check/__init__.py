@@ -1,5 +1,6 @@
 """From a table to a verdict."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from typing import Literal
@@ -13,7 +14,7 @@ from tallyproof.machine.wiring import Wiring
 from tallyproof.prover.certificate import pack
 from tallyproof.prover.contributions import find_collectives, wrong_result
 from tallyproof.prover.counters import TooLarge
-from tallyproof.prover.prove import prove
+from tallyproof.prover.prove import Proof, prove
 from tallyproof.prover.runs import Unsettled
 from tallyproof.prover.schedule import Schedule
 from tallyproof.prover.suspicion import Suspicion
@@ -129,11 +130,15 @@ class Check:
     def _static(self, flat: Flat, certify: bool, fall_back: bool) -> Result:
         try:
             made_for = self.digest if certify or self.keep_certificate else None
-            proof = prove(Schedule(flat, self.deadline, self.progress, self.compiled), made_for)
+            proof = self._prove(
+                Schedule(flat, self.deadline, self.progress, self.compiled), made_for
+            )
         except TooLarge:
             return Result(verdict="unknown", message="its counts are too large for the prover")
         except Suspicion as suspicion:
-            return self._investigate(flat, suspicion, fall_back)
+            return self._replay(flat, suspicion) or self._investigate(flat, suspicion, fall_back)
+        if isinstance(proof, Result):
+            return proof
         stats = {"counter_backlog": proof.counter_backlog, "fifo_backlog": proof.fifo_backlog}
         result = Result(verdict="proved", message=SAFE, evidence=("static",), stats=stats)
         if proof.certificate is not None:
@@ -143,6 +148,18 @@ class Check:
         why_not = proof.uncertified_because
         del proof  # its arrays are as large as the certificate
         return self._certify(result, why_not)
+
+    def _prove(self, schedule: Schedule, digest: str | None) -> Proof | Result:
+        """A large table is first tried by its strands, which may show a counterexample too."""
+        if schedule.large:
+            from tallyproof.prover.folded import prove_folded
+
+            try:
+                return prove_folded(schedule, digest)
+            except Suspicion as suspicion:
+                if violated := self._replay(schedule.flat, suspicion):
+                    return violated
+        return prove(schedule, digest)
 
     def _certify(self, result: Result, why_not: str) -> Result:
         if self.certificate is None:
@@ -170,18 +187,21 @@ class Check:
             return Result(verdict="unknown", message=message)
         return replace(result, notes=(f"the verified checker did not run: {outcome.reason}",))
 
-    def _investigate(self, flat: Flat, suspicion: Suspicion, fall_back: bool) -> Result:
-        """Try the runs that a failed rule suggests, then a short search, then TLC."""
-        self.progress("replaying a counterexample")
-        suspicion.__traceback__ = None  # which holds the prover's arrays
-        wiring = Wiring(self.table, flat.distinct_effects)
-        try:
+    def _replay(self, flat: Flat, suspicion: Suspicion) -> Result | None:
+        """The first violation in the runs that a failed rule suggests."""
+        suspicion.__traceback__ = suspicion.__context__ = None  # which hold the prover's arrays
+        wiring = None
+        with contextlib.suppress(TooLarge, Unsettled):
             for trace in suspicion.traces:
+                self.progress("replaying a counterexample")
+                wiring = wiring or Wiring(self.table, flat.distinct_effects)
                 result = confirm(self.table, trace, ("static",), self.deadline, wiring)
                 if result.verdict == "violated":
                     return result
-        except (TooLarge, Unsettled):
-            pass
+        return None
+
+    def _investigate(self, flat: Flat, suspicion: Suspicion, fall_back: bool) -> Result:
+        """Try a short search, and then TLC."""
         unknown = Result(verdict="unknown", message=f"no proof and no counterexample: {suspicion}")
         bursts = flat.ops.amount[flat.ops.sort == MESSAGE]
         if flat.size > SEARCHABLE_OPS:

@@ -1,7 +1,6 @@
 """Shows that no buffer is read early, overwritten or written out of order, or finds how it is."""
 
 from collections.abc import Iterator
-from typing import NoReturn
 
 import numpy as np
 
@@ -17,6 +16,17 @@ from tallyproof.table.events import Move
 ROUNDS_TRIED = 6  # the first rounds differ: a lagging read expects no data yet
 
 
+class LostRace(Suspicion):
+    """The one `race` is not shown to be won."""
+
+    def __init__(self, schedule: Schedule, race: Races) -> None:
+        first = schedule.flat.describe(int(schedule.op_of(race.event)[0]))
+        second = schedule.flat.describe(race.deadline[0] % schedule.size)
+        reason = f"{first} is not shown to complete before {second}"
+        super().__init__(reason, lost_races(schedule, race, 0))
+        self.race = race
+
+
 def prove_buffers(search: Search, holdback: Holdback) -> bool:
     """Raises `Suspicion` unless every race is won. Says whether the facts alone show it."""
     schedule, certified = search.schedule, True
@@ -27,7 +37,7 @@ def prove_buffers(search: Search, holdback: Holdback) -> bool:
                 # The verified checker knows of lanes, but not that a packet follows its own fetch.
                 certified &= deadline != int(schedule.copies.op[event >> 2])
                 continue
-            suspect_race(schedule, batch, row)
+            raise LostRace(schedule, batch.select(np.array([row])))
     return certified
 
 
@@ -36,14 +46,6 @@ def unshown(search: Search, holdback: Holdback, batch: Races) -> Iterator[int]:
     for row in search.failures(batch.event, batch.deadline) if len(batch.event) else ():
         if not _precedes_exactly(search, holdback, int(batch.event[row]), int(batch.deadline[row])):
             yield row
-
-
-def suspect_race(schedule: Schedule, batch: Races, row: int) -> NoReturn:
-    first = schedule.flat.describe(int(schedule.op_of(batch.event[[row]])[0]))
-    second = schedule.flat.describe(batch.deadline[row] % schedule.size)
-    raise Suspicion(
-        f"{first} is not shown to complete before {second}", lost_races(schedule, batch, row)
-    )
 
 
 def _precedes_exactly(search: Search, holdback: Holdback, event: int, deadline: int) -> bool:

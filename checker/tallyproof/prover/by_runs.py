@@ -12,14 +12,20 @@ import numpy as np
 
 from tallyproof.base.arrays import Array
 from tallyproof.prover.accesses import Races, races
+from tallyproof.prover.argument import Argument
 from tallyproof.prover.backlogs import allowed_backlogs, suspect_pile_up
-from tallyproof.prover.buffers import lands_behind, suspect_race
+from tallyproof.prover.buffers import LostRace, lands_behind
+from tallyproof.prover.certificate import Certificate, folded
+from tallyproof.prover.counters import TooLarge
+from tallyproof.prover.counting import Counting
 from tallyproof.prover.holdback import run_without
+from tallyproof.prover.runs import GreedyRun, Unsettled
 from tallyproof.prover.schedule import DONE, Schedule
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table.flat import MESSAGE
 
 LONGEST_LAG = 1_000  # rounds
+SPARE_TURNS = 2_000_000  # that a certificate's run may take, beyond a few rounds
 
 
 def prove_by_runs(schedule: Schedule) -> int:
@@ -43,6 +49,28 @@ def prove_by_runs(schedule: Schedule) -> int:
     return largest
 
 
+def certify_by_runs(schedule: Schedule, digest: str) -> Certificate | None:
+    """The certificate of a table that `prove_by_runs` has proved, if it can have one: its facts
+    are those of runs, and its order is a run in which every client gets through the first round."""
+    run, size, turns = GreedyRun(schedule), schedule.size, 0
+    while (run.state.position < size)[schedule.active].any():
+        turns += (ran := run.one_more_round())
+        if not ran or turns > SPARE_TURNS + 4 * size:
+            return None
+    stamps = np.concatenate([stretch.stamps for stretch in run.stretches])
+    order = stamps[stamps < size].astype(np.int32)
+    try:
+        counting = Counting(schedule, np.argsort(order).astype(np.int32))
+        counting.tight[:] = False
+        argument = Argument(counting, order)
+    except (TooLarge, Unsettled, Suspicion):
+        return None
+    if not argument.certifiable:
+        return None
+    no_rest = np.zeros((0, 2), np.int64)
+    return folded(schedule.ops.client[stamps % size], 1, no_rest, argument.certificate(digest))
+
+
 def _prove_races(schedule: Schedule) -> None:
     size = schedule.size
 
@@ -60,4 +88,4 @@ def _prove_races(schedule: Schedule) -> None:
                     continue
                 if not lands_behind(schedule, event, due, rival):
                     race = Races._make(np.array([[event], [due], [rival], [loser]]))
-                    suspect_race(schedule, race, 0)
+                    raise LostRace(schedule, race)

@@ -11,8 +11,10 @@ from tallyproof.base.arrays import Array
 from tallyproof.errors import InputError
 
 MAGIC = b"TPCERT%d\n"
-COLUMNS = {"order": 1, "gates": 3, "post_gates": 3, "facts": 6, "hubs": 1, "awaits": 4, "paces": 1}
-SECTIONS = {1: 5, 2: 6, 3: 7}  # by format
+_GRAPH = {"order": 1, "gates": 3, "post_gates": 3, "facts": 6, "hubs": 1}
+COLUMNS = _GRAPH | {"awaits": 4, "paces": 1, "turns": 1, "laps": 1, "rest": 2}
+COLUMNS |= {f"rest_{name}": columns for name, columns in _GRAPH.items()}
+SECTIONS = {1: 5, 2: 6, 3: 7, 4: 15}  # by format
 _BODY = len(MAGIC % 1) + 64
 _HEADING = struct.Struct("<qq")  # rows, and bytes a number
 _CHECKSUM_BYTES = 32
@@ -29,6 +31,25 @@ class Certificate(NamedTuple):
     hubs: Array
     awaits: Array | None = None  # from format 2
     paces: Array | None = None  # from format 3; the rest is then of the unrolled table
+    # From format 4. The first five sections are then of the core.
+    turns: Array | None = None
+    laps: Array | None = None
+    rest: Array | None = None
+    rest_order: Array | None = None
+    rest_gates: Array | None = None
+    rest_post_gates: Array | None = None
+    rest_facts: Array | None = None
+    rest_hubs: Array | None = None
+
+
+def folded(
+    turns: Array, laps: int, rest: Array, of_core: Certificate, of_rest: Certificate | None = None
+) -> Certificate:
+    """The certificate of a run and two strands, of which the rest may be empty."""
+    nothing = [np.zeros((0, columns), np.int64) for columns in COLUMNS.values()]
+    run = turns[:, None], np.array([[laps]]), rest
+    last = nothing[:5] if of_rest is None else of_rest[1:6]
+    return Certificate._make([*of_core[:6], *nothing[5:7], *run, *last])
 
 
 class Frame(NamedTuple):
@@ -61,7 +82,7 @@ def read_frame(data: bytes, origin: str = "certificate") -> Frame:
     garbled = InputError(f"{origin}: the certificate is garbled; `check --certificate` makes one")
     named = re.match(rb"TPCERT([0-9]{1,6})\n", data)
     if (version := int(named[1]) if named else 1) not in SECTIONS:
-        raise InputError(f"{origin}: certificate format {version} is not known; 1 to 3 are")
+        raise InputError(f"{origin}: certificate format {version} is not known; 1 to 4 are")
     if not (MAGIC % version).startswith(data[: len(MAGIC % 1)]):
         raise InputError(f"{origin}: not a certificate; `check --certificate` makes one")
     view, offset, sections = memoryview(data), _BODY, []

@@ -21,8 +21,8 @@ class BaseFacts(NamedTuple):
     increment: Array  # the rows of one that are not of DONE events are consecutive
 
     def joined(self, other: "BaseFacts") -> "BaseFacts":
-        if not len(other.event):
-            return self
+        if not len(self.event) or not len(other.event):
+            return other if len(other.event) else self
         both = BaseFacts._make(map(np.concatenate, zip(self, other, strict=True)))
         order = sort_order(np.where(both.event & 3 == DONE, 0, both.increment + 1))
         return BaseFacts._make(column[order] for column in both)
@@ -32,7 +32,7 @@ class Counting:
     """One *row* for each increment and each tally of its counter, by counter and order of issue."""
 
     def __init__(self, schedule: Schedule, rank: Array) -> None:
-        self.schedule = schedule
+        self.schedule, self.rank = schedule, rank
         counters, ops = schedule.counters, schedule.ops
         counter_count = len(schedule.flat.starts)
         order = sort_order(

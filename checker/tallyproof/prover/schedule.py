@@ -38,6 +38,10 @@ class Schedule:
         self.large = self.size + len(flat.copies.op) > LARGE
         self._work = MUCH_WORK if compiled else 0
 
+    def of(self, part: Flat) -> "Schedule":
+        """The same for a part of the table."""
+        return Schedule(part, self.deadline, self.progress, self.large or self._work > MUCH_WORK)
+
     @property
     def balanced(self) -> bool:
         """Whether each waiter takes, in a round, just the counts that a round brings."""

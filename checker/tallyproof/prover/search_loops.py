@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tallyproof.base.arrays import Array
 from tallyproof.prover.schedule import DONE, FETCHED, NEVER, POPPED
 
-TIGHT, COUNT, DRAIN, CHAIN, AWAITED, QUIET = range(6)
+TIGHT, COUNT, DRAIN, CHAIN, AWAITED, QUIET, GIVEN = range(7)
 MAX_PATH = 4096
 OVERRUN = 512  # pairs that a search may try beyond its effort, to finish with a client
 UNPROVED, BY_PROGRAM_ORDER = -1, -2

@@ -3,6 +3,7 @@
 Python looks once at each distinct operation object; numpy spreads the result over the round.
 """
 
+import copy
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -24,6 +25,7 @@ ABSENT = -1
 EXTRAS = ("version", "range", "read_version", "read_range")
 SORTS: tuple[Sort, ...] = get_args(Sort)
 PLAIN, ACCUMULATING, MESSAGE, ZEROS = range(len(SORTS))
+_PLACES = ("read", "stored", "counter", "done", "flag")  # of the columns of `Ops`
 
 
 class Ops(NamedTuple):
@@ -112,6 +114,8 @@ class Flat:
             for key in ("reads", "writes", "tally", "done", "counts", "flag")
         }
         self.words = [word for word in words if word is not None] or [""]
+        # By distinct operation: its names of buffers and counters.
+        self.distinct_words = np.stack([names[key] for key in names if key != "flag"])
         at = column("at", np.int32, clients)
         blocks = column("blocks", np.int8, dict(zip(get_args(Block), count())))
         injects, waits, drains, awaits, quiets = np.array([*map(_holds, get_args(Block))])[blocks].T
@@ -168,6 +172,25 @@ class Flat:
         self.copies = Copies(op, to[target], buffer[target], counted[target], flagged[target])
         self.size = len(row)
         self.first_op = group_starts(client, len(self.names))  # of each client, and then `size`
+
+    def part(self, kept: Array, period: int, idle: Array | None = None) -> "Flat":
+        """The arrays of some operations, in order, as a round of their own. Those in the mask
+        `idle` only poll. Places keep their numbers, and `table` is still the whole."""
+        part, columns = copy.copy(self), [column[kept] for column in self.ops]
+        ops, fan_out = Ops._make(columns), np.diff(self.ops.first_copy)[kept]
+        if idle is not None:
+            for name, column in zip(Ops._fields[3:], columns[3:], strict=True):
+                column[idle] = ABSENT if name in _PLACES else name == "polls"
+            fan_out[idle] = 0
+        op, of_kept = expand(first_copy := offsets(fan_out), np.arange(len(kept)))
+        of_whole = of_kept + (ops.first_copy - first_copy[:-1])[op]
+        part.ops = ops._replace(first_copy=first_copy)
+        part.copies = Copies(op, *(column[of_whole] for column in self.copies[1:]))
+        part.row, part.size, part.period = self.row[kept], len(kept), period
+        part.first_op = group_starts(ops.client, len(self.names))
+        for numbered_by_op in "tallies", "lane":
+            vars(part).pop(numbered_by_op, None)
+        return part
 
     def column(self, value: Callable[[Op], object], dtype: type) -> Array:
         """Anything else about each operation."""

@@ -8,16 +8,20 @@ from tallyproof.resources import bundled
 
 _DRIVER = Path(__file__).resolve().parent / "ocaml"
 _EXTRACTED = (
-    *("Machine", "Explore", "Loops", "Staircase", "Certificate", "Order"),
-    *("Counters", "Flags", "Facts", "Buffers", "Progress", "Check", "Paces"),
+    *("Machine", "Explore", "Loops", "Dict", "Staircase", "Certificate", "Order", "Counters"),
+    *("Flags", "Facts", "Buffers", "Progress", "Check", "Paces", "Alike", "Runs", "Strands"),
 )
 _HINTS = (
     *("sections", "places", "numbering", "routes"),
     *("counter_index", "flag_index", "cell_index", "fifo_index", "pace_index", "hints"),
+    "strand_index",
 )
 _VALIDATOR = ("Traces", "Dict", "Outcome", "Ledger", "Control", "Contents", "Validate")
 _TRACE_DRIVER = ("trace_line", "trace_event", "trace_replies", "trace_main")
-_COMPILE = ("ocamlopt", "-inline", "100", "-w", "-a+8", "-warn-error", "+8")  # a case is missing
+_COMPILE = (
+    *("ocamlopt", "-inline", "100", "-I", "+unix", "unix.cmxa"),
+    *("-w", "-a+8", "-warn-error", "+8"),  # a case is missing
+)
 
 
 def _extracted(names: Sequence[str]) -> list[Path]:
@@ -30,7 +34,7 @@ def _written(*names: str) -> list[Path]:
 
 def machine_sources() -> list[Path]:
     """The extracted code and the reader of tables, in the order in which they compile."""
-    return _written("checked") + _extracted(_EXTRACTED) + _written("table_file")
+    return _written("checked", "in_place") + _extracted(_EXTRACTED) + _written("table_file")
 
 
 def _checker_sources() -> list[Path]:

@@ -27,6 +27,9 @@ _OF_OPERATION = {
     "precedes-writes": "is not shown to land before the later writes (stale-write)",
     "post-bounded": "is not shown to follow its gate",
     "fifos-clear": "is not shown to escape a full FIFO (deadlock)",
+    "in-strand": "does not fit the certificate's strands",
+    "polls-everywhere": "awaits, or may block without polling, so a run does not exclude deadlock",
+    "gets-enough": "waits for more in a round than a round sends (deadlock)",
 }
 _OF_PLACE = {
     "unbalanced": "counter {} is not waited for, by each waiter, as often as it is incremented",

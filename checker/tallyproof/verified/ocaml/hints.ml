@@ -73,23 +73,31 @@ let counted table hints routes f =
   if Facts.by_turns table hints f.premise_client f.premise_instance f.conclusion last k then InTurn last
   else Needed (fun j -> blocked_round table hints.order routes f.conclusion (h.increments.item j))
 
+(* The facts with rule 6 come first. *)
+let given (facts : Sections.section) =
+  let rec from index = if index < facts.rows && facts.cell index 3 = 6 then from (index + 1) else index in
+  from 0
+
+(* Each half of the check asks for only some of the indexes. *)
 let make table (sections : Sections.t) : certificate =
   let n = Numbering.make table sections.order in
   let routes = Routes.make n sections in
-  let counters = Counter_index.make n sections.gates in
-  let flags = Flag_index.make n sections.awaits in
-  let cells = Cell_index.make n in
-  let posts, post_slot = Fifo_index.posts n in
-  let fact = fact n sections.facts and of_op values c i = values.(Numbering.op n c i) in
-  let tally = of_op counters.tallies in
+  let counters = lazy (Counter_index.make n sections.gates) in
+  let flags = lazy (Flag_index.make n sections.awaits) in
+  let cells = lazy (Cell_index.make n) in
+  let posts = lazy (Fifo_index.posts n) in
+  let windows = lazy (Fifo_index.windows n routes sections.post_gates) in
+  let ( ! ) = Lazy.force in
+  let fact index = fact n sections.facts index and op c i = Numbering.op n c i in
+  let tally c i = !counters.tallies.(op c i) in
   let needed c i =
     let k = Option.get (Counters.marked (table.program c i)) in
-    Counter_index.to_reach table k (Counter_index.hints counters k) (tally c i)
+    Counter_index.to_reach table k (Counter_index.hints !counters k) (tally c i)
   in
   let rec rule_of index =
     let a = sections.facts.cell index 4 in
     match sections.facts.cell index 3 with
-    | 0 -> tight table hints (fact index) counters.increment_slots.(a)
+    | 0 -> tight table hints (fact index) !counters.increment_slots.(a)
     | 1 -> counted table hints routes (fact index)
     | 2 | 4 | 5 -> Needed (fun _ -> None)
     | 3 -> Chain (chain table hints.order index a (sections.facts.cell index 5))
@@ -97,29 +105,32 @@ let make table (sections : Sections.t) : certificate =
   and hints =
     { order =
         { facts = { items = sections.facts.rows; item = fact };
+          given = given sections.facts;
           rule_of;
           route = (fun a b -> Routes.route routes a b);
           fan_out = (fun c i -> Numbering.fan_out n c i);
           target_slot = (fun c i dest -> Numbering.target_slot n c i dest);
           relay = relays table;
           last_poll = Fifo_index.last_poll table;
-          rank = (fun c i -> of_op n.ranks c i);
+          rank = (fun c i -> n.ranks.(op c i));
           ranks = sections.order.rows };
-      counters = counters.awaited;
-      counter_info = (fun k -> Counter_index.hints counters k);
-      counter_slot = (fun k -> (counters.counter k).slot);
-      increment_slot = (fun e -> counters.increment_slots.(Numbering.increment n e));
-      mark_slot = of_op counters.mark_slots;
-      flags = flags.awaited;
-      flag_info = (fun f -> Flag_index.hints (flags.flag f));
-      flag_slot = (fun f -> (flags.flag f).slot);
-      await_info = (fun c i -> Places.Names.find flags.awaits (Numbering.op n c i));
-      store_slot = flags.store_slot;
-      cuts_of = cells.cuts_at;
-      cells = cells.layered;
-      visit_slot = cells.slot;
-      window_of = Fifo_index.windows n routes sections.post_gates;
+      list_counters = (fun () -> !counters.awaited);
+      counter_info = (fun k -> Counter_index.hints !counters k);
+      counter_slot = (fun k -> (!counters.counter k).slot);
+      increment_slot = (fun e -> !counters.increment_slots.(Numbering.increment n e));
+      mark_slot = (fun c i -> !counters.mark_slots.(op c i));
+      list_flags = (fun () -> !flags.awaited);
+      flag_info = (fun f -> Flag_index.hints (!flags.flag f));
+      flag_slot = (fun f -> (!flags.flag f).slot);
+      await_info = (fun c i -> Places.Names.find !flags.awaits (op c i));
+      store_slot = (fun e -> !flags.store_slot e);
+      cuts_of = (fun buffer -> !cells.cuts_at buffer);
+      list_cells = (fun () -> !cells.layered);
+      visit_slot = (fun c i number -> !cells.slot c i number);
+      posts = (fun dest -> fst !posts dest);
+      post_slot = (fun c i -> snd !posts c i);
+      window_of = (fun c i -> !windows c i);
       jams = Fifo_index.jams table;
-      tally; needed; posts; post_slot }
+      tally; needed }
   in
   hints

@@ -9,7 +9,15 @@ type t = {
   facts : section;
   hubs : section;
   awaits : section;  (* format 1 ends before it *)
-  paces : section;  (* and format 2 before this *)
+  paces : section;  (* format 2 before this *)
+  folding : folding option;  (* and format 3 before this *)
+}
+
+and folding = {
+  turns : section;
+  laps : section;
+  rest : section;
+  of_rest : t;
 }
 
 let parse text : t =
@@ -24,12 +32,22 @@ let parse text : t =
     in
     { rows; cell }
   in
-  let order = section 1 in
-  let gates = section 3 in
-  let post_gates = section 3 in
-  let facts = section 6 in
-  let hubs = section 1 in
-  let if_there columns = if !offset < String.length text then section columns else { hubs with rows = 0 } in
-  let awaits = if_there 4 in
-  let paces = if_there 1 in
-  { order; gates; post_gates; facts; hubs; awaits; paces }
+  let none = { rows = 0; cell = (fun _ _ -> raise Not_found) } in
+  let graph () =
+    let order = section 1 in
+    let gates = section 3 in
+    let post_gates = section 3 in
+    let facts = section 6 in
+    { order; gates; post_gates; facts; hubs = section 1; awaits = none; paces = none; folding = None }
+  in
+  let more () = !offset < String.length text in
+  let first = graph () in
+  let awaits = if more () then section 4 else none in
+  let paces = if more () then section 1 else none in
+  let folding () =
+    let turns = section 1 in
+    let laps = section 1 in
+    let rest = section 2 in
+    { turns; laps; rest; of_rest = graph () }
+  in
+  { first with awaits; paces; folding = (if more () then Some (folding ()) else None) }

@@ -1,7 +1,7 @@
 (** Dictionaries with three integers for a key, and a default.
 
     Extract.v makes them hash tables that are changed in place. Those stop the program if a
-    dictionary is used again after a [put] on it, so the validator never does that. *)
+    dictionary is used again after a [put] on it, so no verified code does that. *)
 
 From Tallyproof Require Import Machine.
 
