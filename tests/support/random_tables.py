@@ -317,3 +317,41 @@ def _edit(rng, document):
         if op["op"] in keys:
             key = rng.choice(keys[op["op"]])
             op[key] = rng.choice(values[key] or [None])
+
+
+def lapped_table(seed):
+    """One conversation in every lap of the round, and another, with its own names, in one lap."""
+    rng = random.Random(seed)
+    while True:
+        fifos = rng.choice(["core", "rest", "rest", None])
+        kind = rng.choice([_Conversation, _Conversation, _Conversation2])
+        core, rest = (kind(rng, fifos == it).document() for it in ("core", "rest"))
+        for document in core, rest:
+            if rng.random() < 0.25:
+                _edit(rng, document)
+        laps, dropped = rng.choice([4, 6, 8]), rng.choice([None, "back", "back"])
+        lap, spread = rng.randrange(laps), rng.choice([0, 0, 1])
+        for name, client in core["clients"].items():
+            period = len(client["steps"])
+            client["steps"] = [[*step] for _ in range(laps) for step in client["steps"]]
+            other = rest["clients"].get(name, {"steps": []})
+            client["fifo"] = client.get("fifo") or other.get("fifo")
+            client["constants"] = client.get("constants", []) + ["r_fixed"] * (core["format"] > 1)
+            for ops, step in zip(other["steps"], client["steps"][lap * period :], strict=False):
+                ops = [_renamed(op) for op in ops if op.get("counter", "") != dropped]
+                places = sorted(rng.randint(0, len(step)) if spread else len(step) for _ in ops)
+                for place, op in reversed(list(zip(places, ops, strict=True))):
+                    step.insert(place, op)
+            for op in (op for step in client["steps"] for op in step):
+                if client["fifo"] and op["op"] in ("send", "post", "wait", "quiet"):
+                    op["drain"] = True
+        try:
+            check_rules(table := parse_table(json.dumps(core).encode()))
+        except InputError:
+            continue
+        return table
+
+
+def _renamed(op):
+    names = "buffer", "counter", "source", "done"
+    return op | {key: f"r_{op[key]}" for key in names if op.get(key)}

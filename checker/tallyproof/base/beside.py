@@ -26,7 +26,7 @@ def beside(job: Callable[[], T], worthwhile: bool) -> Iterator[Callable[[], T]]:
     here. So the result, or the error, is the same on any machine. The copy ends with the block.
     A job must change nothing in this process, and show no progress.
     """
-    if not worthwhile or not _may_fork():
+    if not worthwhile or not may_fork():
         yield cache(job)
         return
     children: list[int] = []
@@ -53,7 +53,7 @@ def beside(job: Callable[[], T], worthwhile: bool) -> Iterator[Callable[[], T]]:
                 os.waitpid(child, 0)
 
 
-def _may_fork() -> bool:
+def may_fork() -> bool:
     """A copy has no other threads, and so could never get a lock that one of them holds."""
     alone = threading.active_count() <= 1 + SPINNERS.get() and not IN_JOB.get()
     can_wait = hasattr(os, "waitid") and signal.getsignal(signal.SIGCHLD) != signal.SIG_IGN

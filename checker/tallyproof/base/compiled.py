@@ -28,6 +28,7 @@ def _compile(kernel: Callable[..., Any]) -> object:
 
     _register_helpers(kernel.__module__)
     compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(kernel)
+    _spare_the_compiler(compiled)
     folder = Path(compiled.stats.cache_path)
     stored = f"{kernel.__module__.rpartition('.')[2]}.{kernel.__qualname__}-*.nb[ic]"
     for file in folder.glob(stored):
@@ -43,6 +44,17 @@ def _compile(kernel: Callable[..., Any]) -> object:
                     _seal(file)
 
     return run
+
+
+def _spare_the_compiler(compiled: Any) -> None:
+    """numba imports all of its compiler before it reads its cache, which takes three times as long
+    as the rest of loading. Cached code needs only the runtime, and compiling imports for itself.
+    These names are private to numba, so a release without them loads the slow way."""
+    with contextlib.suppress(AttributeError, ImportError):
+        from numba.core.runtime import rtsys
+
+        rtsys.initialize(compiled.targetctx)
+        compiled._cache.load_overload = compiled._cache._load_overload
 
 
 def _seal(file: Path) -> None:

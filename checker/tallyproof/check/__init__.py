@@ -3,10 +3,12 @@
 import contextlib
 import time
 from collections.abc import Callable
-from typing import Literal
+from functools import partial
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from tallyproof.base.beside import beside, may_fork
 from tallyproof.base.deadline import Deadline, OutOfTime
 from tallyproof.counterexample import confirm
 from tallyproof.errors import InputError, ToolError
@@ -20,11 +22,15 @@ from tallyproof.prover.schedule import Schedule
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.result import Result
 from tallyproof.table import Table
+from tallyproof.table.buffer_rules import check_hooks
 from tallyproof.table.codec import digest
 from tallyproof.table.flat import MESSAGE, Flat
 from tallyproof.table.remarks import remarks_of
-from tallyproof.table.rules import checked_flat
+from tallyproof.table.rules import provable_flat
 from tallyproof.table.warnings import find_warnings, shared_buffers
+
+if TYPE_CHECKING:
+    from tallyproof.verified.run import Encoded
 
 Engine = Literal["auto", "static", "tlc", "apalache"]
 DEFAULT_DEPTH = 10
@@ -32,6 +38,7 @@ SAFE = "safe in every interleaving, for any number of steps"
 SEARCHABLE_OPS = 400  # the largest table that a search of states is tried on
 SEARCH_STATES = 20_000
 FALLBACK_SECONDS = 120.0
+WORTH_A_PROCESS = 20_000  # operations
 
 
 def check(
@@ -64,6 +71,25 @@ def check_with_certificate(
     return job.run(engine, certify, DEFAULT_DEPTH), job.certificate
 
 
+class _Papers(NamedTuple):
+    """What a check needs of a table beside its proof, and so can be made meanwhile."""
+
+    digest: str
+    warnings: list[str]
+    shared_buffers: list[str]
+    encoded: "Encoded | None"
+
+
+def _papers(flat: Flat, encode: bool) -> _Papers:
+    check_hooks(flat)
+    papers = _Papers(digest(flat.table), find_warnings(flat), shared_buffers(flat), None)
+    if not encode:
+        return papers
+    from tallyproof.verified.run import encoded
+
+    return papers._replace(encoded=encoded(flat.table))
+
+
 class Check:
     """One check of a table, and the certificate of its proof."""
 
@@ -85,9 +111,35 @@ class Check:
 
     def run(self, engine: Engine, certify: bool, depth: int) -> Result:
         self.progress("checking the table's form")
-        flat = checked_flat(self.table)
+        flat, static = provable_flat(self.table), engine in ("auto", "static")
+        meanwhile = static and flat.size > WORTH_A_PROCESS and may_fork()
+        with beside(partial(_papers, flat, meanwhile and certify), meanwhile) as self._papers:
+            if not meanwhile:
+                self._papers()
+            result = self._verdict(flat, engine, certify, depth)
+            self.digest, warnings, shared, _ = self._papers()
+        del self._papers
+        if result.verdict != "proved":
+            self.certificate = None
+        sizes = {
+            "clients": len(flat.names),
+            "period": flat.period,
+            "operations": flat.size,
+            "copies": len(flat.copies.op),
+        }
+        remarks = remarks_of(self.table)
+        if result.verdict == "proved" and not remarks.slots_checked:
+            result = replace(result, disjoint_slots=tuple(shared))
+        return replace(
+            result,
+            digest=self.digest,
+            notes=(*result.notes, *remarks.notes),
+            warnings=(*warnings, *result.warnings, *remarks.warnings),
+            stats=sizes | result.stats,
+        )
+
+    def _verdict(self, flat: Flat, engine: Engine, certify: bool, depth: int) -> Result:
         collectives = find_collectives(self.table)
-        self.digest = digest(self.table)
         try:
             if engine in ("auto", "static"):
                 result = self._static(flat, certify, fall_back=engine == "auto")
@@ -108,28 +160,11 @@ class Check:
                 result = wrong or replace(result, warnings=(*result.warnings, *orders))
         except OutOfTime:
             result = out_of_time(self.timeout or 0)
-        if result.verdict != "proved":
-            self.certificate = None
-        sizes = {
-            "clients": len(flat.names),
-            "period": flat.period,
-            "operations": flat.size,
-            "copies": len(flat.copies.op),
-        }
-        remarks = remarks_of(self.table)
-        result = replace(
-            result,
-            notes=(*result.notes, *remarks.notes),
-            warnings=(*result.warnings, *remarks.warnings),
-        )
-        warnings = (*find_warnings(flat), *result.warnings)
-        if result.verdict == "proved" and not remarks.slots_checked:
-            result = replace(result, disjoint_slots=tuple(shared_buffers(flat)))
-        return replace(result, digest=self.digest, warnings=warnings, stats=sizes | result.stats)
+        return result
 
     def _static(self, flat: Flat, certify: bool, fall_back: bool) -> Result:
         try:
-            made_for = self.digest if certify or self.keep_certificate else None
+            made_for = "" if certify or self.keep_certificate else None  # the digest may come later
             proof = self._prove(
                 Schedule(flat, self.deadline, self.progress, self.compiled), made_for
             )
@@ -142,7 +177,7 @@ class Check:
         stats = {"counter_backlog": proof.counter_backlog, "fifo_backlog": proof.fifo_backlog}
         result = Result(verdict="proved", message=SAFE, evidence=("static",), stats=stats)
         if proof.certificate is not None:
-            self.certificate = pack(proof.certificate)
+            self.certificate = pack(proof.certificate._replace(digest=self._papers().digest))
         if not certify:
             return replace(result, notes=("the verified checker was not asked",))
         why_not = proof.uncertified_because
@@ -167,9 +202,11 @@ class Check:
         from tallyproof import verified
 
         self.progress("running the verified checker")
-        started = time.monotonic()
+        ready, started = self._papers().encoded, time.monotonic()
         try:
-            outcome = verified.run_checker(self.table, self.certificate, self.deadline.remaining())
+            outcome = verified.run_checker(
+                self.table, self.certificate, self.deadline.remaining(), ready
+            )
         except OutOfTime:
             outcome = verified.Outcome("timeout")
         if outcome.status == "accepted":

@@ -21,9 +21,13 @@ def check_rules(table: Table) -> list[str]:
 
 def checked_flat(table: Table) -> Flat:
     """The table's arrays, or `InputError` if it is not well formed."""
-    flat = runnable_flat(table)
-    check_buffers(flat)
-    check_hooks(flat)
+    check_hooks(flat := provable_flat(table))
+    return flat
+
+
+def provable_flat(table: Table) -> Flat:
+    """The same without the rule about hooks, which the prover does not rest on."""
+    check_buffers(flat := runnable_flat(table))
     return flat
 
 

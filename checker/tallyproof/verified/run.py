@@ -1,5 +1,6 @@
 """Running the verified checker, and putting its answer in the table's words."""
 
+import io
 import subprocess
 import tempfile
 from pathlib import Path
@@ -49,6 +50,11 @@ class Outcome(NamedTuple):
     reason: str = ""
 
 
+class Encoded(NamedTuple):
+    numbers: bytes
+    names: list[str]
+
+
 def recheck(table: Table, certificate: bytes, timeout: float | None = None) -> Outcome:
     """`run_checker`, but a table whose collectives are not shown to be right is refused."""
     checked_flat(table)
@@ -62,8 +68,16 @@ def recheck(table: Table, certificate: bytes, timeout: float | None = None) -> O
     return outcome
 
 
-def run_checker(table: Table, certificate: bytes, timeout: float | None = None) -> Outcome:
-    """Whether `certificate` proves the well-formed `table` safe, whatever digest it carries.
+def encoded(table: Table) -> Encoded:
+    names = encode_table(table, stream := io.BytesIO())
+    return Encoded(stream.getvalue(), names)
+
+
+def run_checker(
+    table: Table, certificate: bytes, timeout: float | None = None, ready: Encoded | None = None
+) -> Outcome:
+    """Whether `certificate` proves the well-formed `table` safe, whatever digest it carries. It may
+    be `ready`, if it is `encoded` already.
 
     Raises InputError if the certificate is truncated or garbled, and ToolError if the checker dies.
     """
@@ -74,8 +88,9 @@ def run_checker(table: Table, certificate: bytes, timeout: float | None = None) 
         return Outcome("not-built", f"the verified checker is not built: {error}")
     with tempfile.TemporaryDirectory(prefix="tallyproof-") as scratch:
         table_file, sections_file = Path(scratch, "table"), Path(scratch, "sections")
-        with table_file.open("wb") as stream:
-            names = encode_table(table, stream)
+        numbers, names = ready or encoded(table)
+        table_file.write_bytes(numbers)
+        del numbers
         sections_file.write_bytes(body)
         try:
             run = run_tool([checker, table_file, sections_file], timeout=timeout)
