@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tallyproof.base.arrays import Array, expand
+from tallyproof.base.arrays import expand
 from tallyproof.prover.accesses import Races, races
 from tallyproof.prover.argument import NO_FACTS, Argument
 from tallyproof.prover.buffers import LostRace, lost_races
@@ -16,7 +16,7 @@ from tallyproof.prover.runs import GreedyRun, Unsettled
 from tallyproof.prover.schedule import DONE, Schedule
 from tallyproof.prover.search import Search
 from tallyproof.prover.search_loops import GIVEN
-from tallyproof.prover.strands import Strands, split
+from tallyproof.prover.strands import Strand, Strands, may_split, split
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table.events import Move
 from tallyproof.table.flat import MESSAGE, Flat
@@ -27,29 +27,27 @@ LAPS_TRIED = 3  # for a race of the core, which the rest may settle in some laps
 def prove_folded(schedule: Schedule, digest: str | None) -> Proof:
     """Like `prove`, and quicker. But a `Suspicion` may be of a table that `prove` proves."""
     flat = schedule.flat
-    if flat.ops.awaits.any() or (strands := split(flat)) is None or not _polls_everywhere(flat):
+    suits = may_split(flat) and schedule.balanced and not flat.ops.awaits.any()
+    if not (suits and _polls_everywhere(flat) and (strands := split(flat))):
         raise Suspicion("its round does not fold")
+    schedule.progress("running one round")
+    turns, strand = flat.ops.client[_first_round(schedule).order()], strands.core
     try:
-        schedule.progress("running one round")
-        turns = flat.ops.client[_first_round(schedule)[0]]
-        arguments = [_argue(schedule.of(strands.core))]
-    except LostRace as lost:
-        raise Suspicion(str(lost), _lost_in_whole(schedule, strands, lost.race)) from None
-    except (TooLarge, Unsettled, Suspicion):
-        raise Suspicion("its core is not shown to be safe") from None
-    try:
-        if strands.rest.size:
-            rest = schedule.of(strands.rest)
+        arguments = [_argue(schedule.of(strand.flat))]
+        if (strand := strands.rest).flat.size:
+            rest = schedule.of(strand.flat)
             arguments.append(_argue(rest, _given(strands, arguments[0].search, rest)))
+    except LostRace as lost:
+        raise Suspicion(str(lost), _lost_in_whole(schedule, strand, lost.race)) from None
     except (TooLarge, Unsettled, Suspicion):
-        raise Suspicion("what its core leaves out is not shown to be safe") from None
+        raise Suspicion("a strand is not shown to be safe") from None
     if not all(it.certifiable for it in arguments):
         raise Suspicion("a strand has no certificate")
     certificate = None
     if digest is not None:
-        rows = np.stack([strands.in_rest, strands.anchors], axis=1)
+        rows = np.stack([strands.rest.kept, strands.anchors], axis=1)
         parts = (it.certificate(digest) for it in arguments)
-        certificate = folded(turns, strands.laps, rows, *parts)
+        certificate = folded(turns, strands.core.laps, rows, *parts)
     return Proof(max(it.counter_backlog for it in arguments), 1, certificate)
 
 
@@ -62,15 +60,15 @@ def _polls_everywhere(flat: Flat) -> bool:
     return bool(polls[posted_to].all())
 
 
-def _first_round(schedule: Schedule) -> tuple[Array, Array]:
+def _first_round(schedule: Schedule) -> GreedyRun:
     run = GreedyRun(schedule)
     if not schedule.balanced or run.has_overflowed() or not run.first_round_in_step():
         raise Suspicion("its round does not run by itself and restore the counters")
-    return run.order_and_rank()
+    return run
 
 
 def _argue(schedule: Schedule, given: BaseFacts = NO_FACTS) -> Argument:
-    order, rank = _first_round(schedule)
+    order, rank = _first_round(schedule).order_and_rank()
     return Argument(Counting(schedule, rank), order, given)
 
 
@@ -88,7 +86,7 @@ def _given(strands: Strands, core: Search, rest: Schedule) -> BaseFacts:
     anchor = rest.nearest_stamp(op, np.flatnonzero(strands.anchors), -1) % size
     anchor, other = np.divmod(np.unique(anchor * len(rest.active) + other), len(rest.active))
     useful = strands.anchors[anchor] & (other != ops.client[anchor])
-    useful &= np.diff(strands.core.first_op)[other] > 0
+    useful &= np.diff(strands.core.flat.first_op)[other] > 0
     anchor, other = anchor[useful], other[useful]
 
     real, period = np.flatnonzero(~strands.anchors), rest.flat.period
@@ -98,11 +96,9 @@ def _given(strands: Strands, core: Search, rest: Schedule) -> BaseFacts:
     rounds = (latest < first).astype(np.int64)  # by which the source lies before the anchor
     source = real[np.where(rounds, end - 1, latest)]
 
-    lap, event = np.divmod(strands.core_stamp(strands.in_rest[source]), strands.core.size)
-    deadline = (
-        strands.core_stamp(strands.in_rest[anchor])
-        + (rounds * strands.laps - lap) * strands.core.size
-    )
+    lap, event = np.divmod(strands.core.next_stamp(strands.rest.kept[source]), core.schedule.size)
+    deadline = strands.core.next_stamp(strands.rest.kept[anchor])
+    deadline += (rounds * strands.core.laps - lap) * core.schedule.size
     shown = core.shows(4 * event + DONE, deadline)
     source, target = source[shown], (anchor + rounds * size)[shown]
     return BaseFacts(
@@ -110,7 +106,7 @@ def _given(strands: Strands, core: Search, rest: Schedule) -> BaseFacts:
     )
 
 
-def _lost_in_whole(schedule: Schedule, strands: Strands, race: Races) -> Iterator[list[Move]]:
-    first = max(0, -(int(race.deadline[0]) // strands.core.size))
-    for lap in range(first, first + min(LAPS_TRIED, strands.laps)):
-        yield from lost_races(schedule, strands.whole_race(race, lap % strands.laps), 0)
+def _lost_in_whole(schedule: Schedule, strand: Strand, race: Races) -> Iterator[list[Move]]:
+    first = max(0, -(int(race.deadline[0]) // strand.flat.size))
+    for lap in range(first, first + min(LAPS_TRIED, strand.laps)):
+        yield from lost_races(schedule, strand.whole_race(race, lap % strand.laps), 0)

@@ -126,9 +126,13 @@ class GreedyRun:
             ran += self.advance(np.searchsorted(keys, bases + step + 1))
         return ran == self.schedule.size
 
+    def order(self) -> Array:
+        """After the first round: its operations as they ran."""
+        return np.concatenate([stretch.stamps for stretch in self.stretches], dtype=np.int32)
+
     def order_and_rank(self) -> tuple[Array, Array]:
-        """After the first round: its operations as they ran, and each one's place among them."""
-        order = np.concatenate([stretch.stamps for stretch in self.stretches]).astype(np.int32)
+        """That, and each operation's place in it."""
+        order = self.order()
         rank = np.empty(len(order), np.int32)
         rank[order] = np.arange(len(order))
         return order, rank
