@@ -1,20 +1,25 @@
 """From a file to a table, whether it is a table's JSON, a model's TOML, a plan or images."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tallyproof.base.limits import MAX_FILE_BYTES
 from tallyproof.base.memory import without_cycle_collection
 from tallyproof.errors import InputError, blaming
 from tallyproof.images.folder import Images, images_folder
 from tallyproof.plans import read_plan
-from tallyproof.plans.launch import Draft
-from tallyproof.plans.parameters import Parameters, parse_parameters
-from tallyproof.plans.plan import Call, Plan, Planned
 from tallyproof.table import Table
 from tallyproof.table.codec import parse_table
 from tallyproof.table.remarks import Remarks, attach_remarks, remarks_of
 from tallyproof.table.rules import checked_flat, runnable_flat
+
+if TYPE_CHECKING:
+    from tallyproof.plans.launch import Draft
+    from tallyproof.plans.parameters import Parameters
+    from tallyproof.plans.plan import Call, Plan, Planned
 
 
 def load(path: str | Path, settings: Sequence[str] = ()) -> Table:
@@ -47,6 +52,8 @@ def open_source(path: Path, settings: Sequence[str] = ()) -> Table | Planned:
         return _build_model(path, settings)
     data = read_input(path)
     if plan := read_plan(data, str(path)):
+        from tallyproof.plans.plan import Planned
+
         return Planned(plan, plan_parameters(settings))
     table = parse_table(data, str(path))
     if settings:
@@ -63,6 +70,7 @@ def read_images(folder: Path) -> Images:
 
 def plan_parameters(settings: Sequence[str]) -> Parameters:
     from tallyproof.model.config import parse_settings
+    from tallyproof.plans.parameters import parse_parameters
 
     return parse_parameters(parse_settings(settings))
 

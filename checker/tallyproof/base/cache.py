@@ -10,16 +10,15 @@ import platform
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from tallyproof.base.process import run_tool
 from tallyproof.errors import ToolError
 from tallyproof.resources import cache_dir
 
 
-@dataclass(frozen=True)
-class Build:
+class Build(NamedTuple):
     """What `command -o OUTPUT` makes, in a folder that holds `sources`."""
 
     stem: str

@@ -1,18 +1,19 @@
 """Running independent jobs side by side: in processes of this machine, or on a cluster."""
 
 import contextlib
-import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Generator, Iterator
 from contextvars import ContextVar
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
-from typing import Any, NamedTuple, NoReturn, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
 
 from tallyproof.base.beside import IN_JOB
 from tallyproof.base.deadline import OutOfTime
 from tallyproof.errors import InputError, ToolError
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+    from multiprocessing.process import BaseProcess
 
 MOST_WORKERS = 4  # each may hold a copy of the table
 Jobs = dict[str, Callable[[], Any]]
@@ -87,8 +88,7 @@ def width() -> int:
     """How many jobs run at once."""
     if cluster := CLUSTER.get():
         return cluster.width()
-    can_fork = "fork" in multiprocessing.get_all_start_methods()
-    return min(os.cpu_count() or 1, MOST_WORKERS) if can_fork else 1
+    return min(os.cpu_count() or 1, MOST_WORKERS) if hasattr(os, "fork") else 1
 
 
 def outcome_of(job: Callable[[], Any]) -> Any:
@@ -107,7 +107,10 @@ def outcome_of(job: Callable[[], Any]) -> Any:
 
 
 def _run_forked(jobs: Jobs, progress: Progress) -> Outcomes:
-    context = multiprocessing.get_context("fork")  # the jobs inherit the table
+    from multiprocessing import get_context
+    from multiprocessing.connection import wait
+
+    context = get_context("fork")  # the jobs inherit the table
     queue, lost = list(jobs), set()
     running: dict[Any, tuple[str, BaseProcess]] = {}
     try:
@@ -144,7 +147,7 @@ def _run_forked(jobs: Jobs, progress: Progress) -> Outcomes:
             process.join()
 
 
-def _serve(job: Callable[[], Any], sender: Connection) -> None:
+def _serve(job: Callable[[], Any], sender: "Connection") -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent passes an interrupt on, once
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that tools end too
     with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):

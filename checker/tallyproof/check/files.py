@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import msgspec
 
@@ -12,13 +12,14 @@ from tallyproof.base.deadline import OutOfTime, alarm
 from tallyproof.base.jobs import run_jobs, width
 from tallyproof.check import out_of_time
 from tallyproof.check.options import Options, Outcome, Progress
-from tallyproof.check.plans import PlanCheck
 from tallyproof.errors import InputError, TallyproofError, blaming
 from tallyproof.images.folder import images_folder
 from tallyproof.load import open_source
-from tallyproof.plans.plan import Planned
 from tallyproof.result import EXIT_CODES, WORST_FIRST, Result, Verdict, not_done
 from tallyproof.table import Table
+
+if TYPE_CHECKING:
+    from tallyproof.plans.plan import Planned
 
 SUFFIXES = ".xml", ".json", ".toml"
 BATCH = 4  # jobs for each worker, after which no more files are read until they are done
@@ -80,11 +81,13 @@ def check_one(path: Path, settings: Sequence[str], options: Options, progress: P
 
 
 def check_source(
-    source: Table | Planned, path: Path, options: Options, progress: Progress = lambda stage: None
+    source: "Table | Planned", path: Path, options: Options, progress: Progress = lambda stage: None
 ) -> Outcome:
     if isinstance(source, Table):
         with blaming(path):
             return options.check(source, progress)
+    from tallyproof.check.plans import PlanCheck
+
     plan = PlanCheck(source, options)
     jobs = plan.jobs()
     outcome = plan.conclude(list(run_jobs(jobs, len(jobs) > 1, progress, _not_done).values()))
@@ -123,6 +126,8 @@ def _prepare(path: Path, settings: Sequence[str], options: Options) -> _Work:
             if isinstance(source, Table):
                 jobs[str(path)] = partial(check_table, str(path), source, options)
             else:
+                from tallyproof.check.plans import PlanCheck
+
                 plan = PlanCheck(source, options)
                 jobs = {f"{path}, {name}": job for name, job in plan.jobs().items()}
                 conclude = plan.conclude

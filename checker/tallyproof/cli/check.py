@@ -15,7 +15,6 @@ from msgspec.structs import replace
 from tallyproof.base.deadline import OutOfTime, alarm
 from tallyproof.base.output import write_atomically
 from tallyproof.base.text import plural, printable
-from tallyproof.changes.sweep import measure_check
 from tallyproof.check import DEFAULT_DEPTH, Engine, out_of_time
 from tallyproof.check.files import (
     FileResult,
@@ -92,6 +91,8 @@ def check_command(
     if certificate is not None and (sweep or engine in ("tlc", "apalache")):
         raise InputError("--certificate: only one check by the static prover gives a certificate")
     if sweep or sweep_out:
+        from tallyproof.changes.sweep import measure_check
+
         measure = partial(measure_check, lambda it: check_source(it, file, options).result)
         show_sweep(file, settings or [], sweep, sweep_out, as_json, measure, CHECKS, open_source)
     saved, started = None, time.monotonic()

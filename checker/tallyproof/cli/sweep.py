@@ -2,24 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, NoReturn
 
 import typer
 
 from tallyproof.base.output import write_atomically
-from tallyproof.changes.sweep import (
-    PLOT_FORMATS,
-    Reader,
-    Row,
-    Sweep,
-    run_sweep,
-    sweep_csv,
-    sweep_plot,
-)
 from tallyproof.cli.options import finish, progress
 from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.result import EXIT_CODES
+
+if TYPE_CHECKING:
+    from tallyproof.changes.sweep import Reader, Row, Sweep
 
 SweepOption = Annotated[
     str | None,
@@ -53,11 +47,13 @@ def show_sweep(
     text: str | None,
     outputs: Sequence[Path] | None,
     as_json: bool,
-    measure: Callable[[Any], Row],
+    measure: Callable[[Any], "Row"],
     view: View,
-    read: Reader = load,
+    read: "Reader" = load,
 ) -> NoReturn:
     """Run, save and print a sweep, and exit as its worst verdict does."""
+    from tallyproof.changes.sweep import PLOT_FORMATS, run_sweep, sweep_csv, sweep_plot
+
     if text is None:
         raise InputError("--sweep-out needs --sweep KEY=A,B,C")
     for path in outputs or ():
@@ -73,7 +69,7 @@ def show_sweep(
     finish(sweep, as_json, _lines(sweep, view), EXIT_CODES[sweep.verdict or "proved"])
 
 
-def _lines(sweep: Sweep, view: View) -> Iterator[str]:
+def _lines(sweep: "Sweep", view: View) -> Iterator[str]:
     lines = [
         [f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row]
         for row in sweep.cells(view.columns)

@@ -3,10 +3,6 @@
 from collections.abc import Sequence
 
 from tallyproof.base.deadline import Deadline
-from tallyproof.counterexample.races import capacity, explain_violation
-from tallyproof.counterexample.replay import Replay
-from tallyproof.counterexample.stuck import explain_deadlock
-from tallyproof.machine.interpreter import NotEnabled, Violation
 from tallyproof.machine.wiring import Wiring
 from tallyproof.result import Evidence, Result
 from tallyproof.table import Table
@@ -24,6 +20,11 @@ def confirm(
 ) -> Result:
     """Replay `moves`. The verdict is violated if they reach a violation or a deadlock, and
     otherwise unknown. The result's trace is what was replayed, up to the violation."""
+    from tallyproof.counterexample.races import capacity, explain_violation
+    from tallyproof.counterexample.replay import Replay
+    from tallyproof.counterexample.stuck import explain_deadlock
+    from tallyproof.machine.interpreter import NotEnabled, Violation
+
     try:
         replay = Replay(table, deadline or Deadline(None), wiring)
     except Violation as violation:

@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -34,17 +33,16 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
     assumptions: dict[str, str | Reason] = {}
 
 
-@dataclass
-class Config:
+class Config(msgspec.Struct):
     """A TOML file laid over those that it extends."""
 
     protocol: Path | None = None
     description: str = ""
-    hardware: dict[str, Any] = field(default_factory=dict)
-    parameters: dict[str, Any] = field(default_factory=dict)
-    assumptions: dict[str, Reason] = field(default_factory=dict)
-    origins: dict[str, str] = field(default_factory=dict)  # of each parameter, for errors
-    declared: dict[str, Any] = field(default_factory=dict)  # by the file that named the protocol
+    hardware: dict[str, Any] = {}
+    parameters: dict[str, Any] = {}
+    assumptions: dict[str, Reason] = {}
+    origins: dict[str, str] = {}  # of each parameter, for errors
+    declared: dict[str, Any] = {}  # by the file that named the protocol
 
 
 def read_config(path: Path, children: tuple[Path, ...] = ()) -> Config:

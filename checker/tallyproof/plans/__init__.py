@@ -2,16 +2,19 @@
 
 import re
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from tallyproof.base.text import decode
-from tallyproof.plans.plan import Plan
+
+if TYPE_CHECKING:
+    from tallyproof.plans.plan import Plan
 
 PLAN_KEYS = {"gpus", "collective"}
 
 
-def read_plan(data: bytes, origin: str) -> Plan | None:
+def read_plan(data: bytes, origin: str) -> "Plan | None":
     """The plan in a file's contents, or None if it is meant to be something else."""
     if decode(data[:4096], origin, "ignore").lstrip().startswith("<"):
         from tallyproof.plans.msccl import XmlPlan
