@@ -67,7 +67,7 @@ def stage(node: Node, plan: Plan, old: int, new: int, direction: int, buffer: st
 def send_points(node: Node, plan: Plan, old: int, new: int, buffer: str, counter: str) -> None:
     """One grid point a packet, each to its own address."""
     holder, role = node[HOLDER[old]], HOLDER[new]
-    for peer, points, first, slot in plan.grid.moves[old, new].outgoing[node.rank]:
+    for peer, points, first, slot in plan.grid.moves[old, new].outgoing[node.rank].tolist():
         holder.send(
             node.nodes[peer][role],
             buffer,

@@ -160,7 +160,7 @@ def _region(p: Parameters, torus: Torus, system: System) -> Region:
 
 def _bond_margin(plan: Plan) -> Margin:
     program = plan.bond_programs[0]
-    room = np.array([sum(flow.items for flow in flows) for flows in program.traffic.incoming])
+    room = np.array([rows[:, 1].sum() for rows in program.traffic.incoming])
     rank = int((program.needed / room).argmax())
     return Margin(
         name="bond positions that a node receives",

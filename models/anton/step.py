@@ -82,7 +82,7 @@ def bonded_forces(node: Node, plan: Plan, number: int) -> None:
     home, bonder, program = node["slice0"], node["slice3"], plan.bond_programs[number]
     # A home that is new to a node has had no forces from it, so each program has its own buffer.
     buffer = f"bond_position.{number}"
-    for peer, atoms, _, slot in program.traffic.outgoing[node.rank]:
+    for peer, atoms, _, slot in program.traffic.outgoing[node.rank].tolist():
         to, slot = node.nodes[peer]["slice3"], slot * BOND_POSITION
         home.send(
             to,
@@ -95,7 +95,7 @@ def bonded_forces(node: Node, plan: Plan, number: int) -> None:
         )
     bonder.wait(buffer)
     bonder.compute("bonds", uses=buffer, work=program.terms[node.rank])
-    for peer, atoms, first, _ in program.traffic.incoming[node.rank]:
+    for peer, atoms, first, _ in program.traffic.incoming[node.rank].tolist():
         to = node.nodes[peer]["accum0"]
         bonder.send(
             to,

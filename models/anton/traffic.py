@@ -1,6 +1,5 @@
 """Who sends how many items to whom, and where they land."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,21 +7,12 @@ import numpy as np
 from .atoms import Ints
 
 
-class Flow(NamedTuple):
-    """The items between a node and one peer."""
+class Traffic(NamedTuple):
+    """By rank, a row for each peer: its rank; the items between the two; those between this node
+    and its peers of lower rank; and those between the peer and its peers of lower rank."""
 
-    peer: int  # its rank
-    items: int
-    sent_before: int  # by the sender, to peers of lower rank
-    slot: int  # the items that the receiver gets from senders of lower rank
-
-
-@dataclass(frozen=True)
-class Traffic:
-    """By rank, each node's flows."""
-
-    outgoing: list[list[Flow]]
-    incoming: list[list[Flow]]
+    outgoing: list[Ints]
+    incoming: list[Ints]
 
     def reversed(self) -> "Traffic":
         """The same items going back."""
@@ -30,14 +20,24 @@ class Traffic:
 
 
 def traffic(senders: Ints, receivers: Ints, nodes: int, most: int | None = None) -> Traffic:
-    """Count items, each with a sender and a receiver. No flow has more than `most`."""
-    pairs, counts = np.unique(senders * nodes + receivers, return_counts=True)
-    result = Traffic([[] for _ in range(nodes)], [[] for _ in range(nodes)])
-    sent, received = [0] * nodes, [0] * nodes
-    for pair, items in zip(pairs.tolist(), counts.clip(0, most).tolist(), strict=True):
-        sender, receiver = divmod(pair, nodes)
-        result.outgoing[sender].append(Flow(receiver, items, sent[sender], received[receiver]))
-        result.incoming[receiver].append(Flow(sender, items, received[receiver], sent[sender]))
-        sent[sender] += items
-        received[receiver] += items
-    return result
+    """Count items, each with a sender and a receiver. No pair has more than `most`."""
+    pairs, items = np.unique(senders * nodes + receivers, return_counts=True)
+    (senders, receivers), items = np.divmod(pairs, nodes), items.clip(0, most)
+    sent, received = _before(senders, items), _before(receivers, items)
+    return Traffic(
+        _rows(senders, nodes, receivers, items, sent, received),
+        _rows(receivers, nodes, senders, items, received, sent),
+    )
+
+
+def _before(owners: Ints, items: Ints) -> Ints:
+    """For each pair, the items of the earlier ones with the same owner."""
+    order = owners.argsort(kind="stable")
+    sums, before = items[order].cumsum() - items[order], np.empty_like(items)
+    before[order] = sums - sums[owners[order].searchsorted(owners[order])]
+    return before
+
+
+def _rows(owners: Ints, nodes: int, *columns: Ints) -> list[Ints]:
+    rows = np.column_stack(columns)[owners.argsort(kind="stable")]
+    return np.split(rows, np.bincount(owners, minlength=nodes).cumsum()[:-1])
