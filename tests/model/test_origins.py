@@ -1,5 +1,6 @@
 """Messages about a model name its lines as they are now, and the caller of a helper."""
 
+import gc
 import linecache
 import re
 from pathlib import Path
@@ -8,12 +9,14 @@ import pytest
 
 from support.command import ROOT
 from support.models import write_model
+from tallyproof.base.memory import without_cycle_collection
 from tallyproof.changes.mutations import mutations
 from tallyproof.check import check
 from tallyproof.counterexample.text import format_result
 from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.model import collectives, source
+from tallyproof.model.program import Program
 from tallyproof.table.codec import digest, parse_table, table_json
 from tallyproof.table.effects import all_effects
 from tallyproof.table.origins import origin_of
@@ -96,3 +99,18 @@ def test_an_error_in_json_keeps_its_path_although_it_has_a_line():
     read = b'{"op": "read", "buffer": "x", "line": "proto.py:3"}'
     with pytest.raises(InputError, match=r"^clients.a.steps\[0\]\[0\] \(read, proto.py:3\)"):
         check(parse_table(b'{"format": 1, "clients": {"a": {"steps": [[%s]]}}}' % read))
+
+
+def test_a_generator_is_called_from_where_it_is_resumed(tmp_path):
+    (tmp_path / "helper.py").write_text("def work(a):\n    while True: yield a.compute('f')\n")
+    body = "each = work(a)\nnext(each)\nnext(each)"
+    table = load(write_model(tmp_path, body, RING, "from helper import work"))
+    callers = [origin_of(op.line).caller for op in table.clients["a@0"].steps[0]]
+    assert callers == ["proto.py:4", "proto.py:5"]
+
+
+def test_what_built_a_table_is_freed_without_the_cycle_collector():
+    gc.collect()
+    with without_cycle_collection():
+        load(ROOT / "models/anton/small.toml")
+        assert not any(isinstance(it, Program) for it in gc.get_objects())

@@ -77,6 +77,7 @@ class _Round:
             derived[key] = derived.get(key, 0) | self._mask(when)
             runs += [(mask, [replace(wait, count=n)]) for mask, n in self._derive(run, when)]
         self._refuse_mixed_waits(program, derived)
+        program.runs.clear()  # to make room
         kinds, kind_of_step = self._kinds(frozenset([mask for mask, _ in runs]))
         bodies: list[list[Statement]] = [[] for _ in kinds]
         for kind, body in zip(kinds, bodies, strict=True):
@@ -86,7 +87,7 @@ class _Round:
         return [bodies[kind] for kind in kind_of_step] if any(bodies) else []
 
     def _derive(self, run: DerivedWait, when: When) -> Counts:
-        wait, owner, lag = run
+        wait, owner, lag = run.wait, run.owner, run.lag
         arrivals = owner.arrivals.get(wait.counter)
         if arrivals is None:
             raise ModelError(

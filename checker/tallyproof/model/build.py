@@ -94,6 +94,7 @@ def _build(module: ModuleType, config: Config, overrides: dict[str, str], path: 
     attach_remarks(amended, Remarks(_texts(model.notes), warnings))
     reused = [(p.name, name) for p in programs for name, it in p.buffers.items() if it.reused]
     needs_run = bool(reused or resolver.drift) or any(program.asks_latest for program in programs)
+    machine.dismantle()
     return Draft(amended, reused, needs_run, resolver.drift)
 
 

@@ -6,6 +6,8 @@ from operator import index
 from sys import intern
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
+from msgspec.structs import replace
+
 from tallyproof.base.limits import MAX_COUNT
 from tallyproof.model.arrays import declare_buffer
 from tallyproof.model.config import choices
@@ -35,15 +37,20 @@ from tallyproof.table.schema import CollectiveKind, Element, Membership
 if TYPE_CHECKING:
     from tallyproof.model.node import Node
 
+_WHOLE: Part = ()
+
 
 class Client:
     """A program with a memory and counters. Each method appends to its step."""
 
-    def __init__(self, node: "Node", program: Program, lines: Lines) -> None:
+    def __init__(
+        self, node: "Node", program: Program, lines: Lines, tuples: dict[Any, Any]
+    ) -> None:
         self.node = node
         self.name = program.name
         self.program = program
         self._line = lines.of_caller
+        self._shared = tuples.setdefault
 
     def __repr__(self) -> str:
         return self.name
@@ -123,9 +130,15 @@ class Client:
         copy, and with nobody in `to` nothing happens.
         """
         line = self._line()
-        targets, buffer, part = ([to], buffer, ()) if type(to) is Client else _targets(to, buffer)
-        if not targets:
-            return
+        program = self.program
+        names: str | tuple[str, ...]
+        if type(to) is Client:
+            targets, part, names = [to], _WHOLE, to.name
+        else:
+            targets, buffer, part = _targets(to, buffer)
+            if not targets:
+                return
+            names = targets[0].name if len(targets) == 1 else tuple([t.name for t in targets])
         if isinstance(buffer, Ref):
             raise TypeError("to write a part of an array, make it the destination: peer['x'][i]")
         if (flag is None) != (value is None):
@@ -136,41 +149,41 @@ class Client:
             counted = intern(counted)
             for target in targets:
                 target.program.expect(counted, packets)
-        origin, lag, source_part = None, 0, Part()
+        origin, lag, source_part = None, 0, _WHOLE
         if source is not None:
             owner, source, origin, lag, source_part = self._locate(source)
             if done is not None:
                 owner.program.expect(intern(done), packets * len(targets))
         elif done is not None:
             raise ValueError("`done` counts the fetches from a `source`, and this send has none")
-        self.program.orders |= truth("fence", fence)
-        self._add(
-            Send(
-                targets[0].name if len(targets) == 1 else tuple([t.name for t in targets]),
-                buffer and intern(buffer),
-                counted,
-                packets,
-                truth("ordered", ordered),
-                truth("accumulate", accumulate),
-                source,
-                origin,
-                lag or None,
-                done,
-                self.program.polls if drain is None else truth("drain", drain),
-                whole("bytes", bytes),
-                None if slot is None else whole("slot", slot),
-                hook and intern(hook),
-                tuple(map(index, args)),
-                self._use(uses, line) if uses else (),
-                None if only_for is None else tuple([client.name for client in only_for]),
-                flag=flag and intern(flag),
-                fence=bool(fence),
-                line=line,
-            ),
-            source_part,
-            part,
-            value,
+        if fence is not False:
+            program.orders |= (fence := truth("fence", fence))
+        send = Send(
+            names,
+            buffer and intern(buffer),
+            counted,
+            packets,
+            ordered is not False and truth("ordered", ordered),
+            accumulate is not False and truth("accumulate", accumulate),
+            source,
+            origin,
+            lag or None,
+            done,
+            program.polls if drain is None else truth("drain", drain),
+            whole("bytes", bytes),
+            None if slot is None else whole("slot", slot),
+            hook and intern(hook),
+            self._shared(args := tuple(map(index, args)), args),
+            self._use(uses, line) if uses else (),
+            None if only_for is None else tuple([client.name for client in only_for]),
+            line=line,
         )
+        if fence or flag is not None:
+            send = replace(send, flag=flag and intern(flag), fence=fence)
+        if part or source_part or value is not None:
+            self._add(send, source_part, part, value)
+        else:
+            program.add(send)
 
     def wait(self, counter: Place, count: int | None = None, *, drain: bool | None = None) -> None:
         """Block until `count` more packets have come: by default, all that this step sends."""
@@ -234,11 +247,10 @@ class Client:
         inputs = self._use(uses, line) if uses else ()
         stores = self._stores(writes, False, line) if writes else []
         stores += self._stores(adds, True, line) if adds else []
-        outputs = tuple([store.buffer for store, _ in stores])
+        outputs = tuple([store.buffer for store, _ in stores]) if stores else ()
         work = whole("work", work)
-        self.program.add(
-            Compute(intern(hook), tuple(map(index, args)), inputs, outputs, work, line=line)
-        )
+        hook, args = intern(hook), tuple(map(index, args))
+        self.program.add(Compute(hook, self._shared(args, args), inputs, outputs, work, line=line))
         for store, part in stores:
             self._add(store, written=part)
 
@@ -299,7 +311,7 @@ class Client:
     ) -> None:
         """Put up to `max` messages into the FIFO of `to`. They land in `buffer` when popped."""
         line = self._line()
-        part = Part()
+        part = _WHOLE
         if type(to) is Ref:
             (to,), buffer, part = _targets(to, buffer)
         if type(to) is not Client:
@@ -408,7 +420,8 @@ class Client:
         if not isinstance(place, Ref):
             raise TypeError(f"expected a name or client['name'], not {place!r}")
         owner = place.client
-        self.program.asks_latest |= place.lag == LATEST
+        if place.lag == LATEST:
+            self.program.asks_latest = True
         return owner, place.name, None if owner is self else owner.name, place.lag, place.part
 
     def _word(self, place: Place) -> tuple["Client", str, str | None, int]:
@@ -437,7 +450,8 @@ class Client:
             _, name, at, lag, part = self._locate(place)
             self._add(Read(name, at, lag, line=line), part)
             names.append(name)
-        return tuple(names)
+        used: tuple[str, ...] = self._shared(key := tuple(names), key)
+        return used
 
     def _stores(self, outputs: Outputs, accumulate: bool, line: str) -> list[tuple[Write, Part]]:
         sizes: Iterable[tuple[Place, int]] = (
@@ -450,7 +464,7 @@ class Client:
 
 
 def _each(places: Places) -> Iterable[Place]:
-    return (places,) if isinstance(places, str | Ref) else places
+    return (places,) if isinstance(places, (str, Ref)) else places
 
 
 def _known(kind: CollectiveKind) -> CollectiveKind:
@@ -467,10 +481,12 @@ def _refuse_ago(name: str, lag: int) -> None:
 def _targets(to: Any, buffer: str | None) -> tuple[list[Client], str | None, Part]:
     """The distinct destinations of a send, and the buffer and the part that it writes there."""
     # A node can be indexed but not iterated, so ask for __iter__ itself.
-    listed = isinstance(to, Iterable) and not isinstance(to, str | Client | Ref)
+    listed = type(to) is list or (
+        isinstance(to, Iterable) and not isinstance(to, str | Client | Ref)
+    )
     targets: list[Any] = list(dict.fromkeys(to)) if listed else [to]
-    part = Part()
-    if targets and all(type(target) is Ref for target in targets):
+    part = _WHOLE
+    if targets and type(targets[0]) is Ref and all(type(target) is Ref for target in targets):
         if buffer is not None:
             raise TypeError(f"the destination names the buffer already, so leave out {buffer!r}")
         if len({(ref.name, ref.part) for ref in targets}) > 1:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from operator import add, index
 from sys import intern
+from typing import Any
 
 from tallyproof.model.client import Client
 from tallyproof.model.numbers import Number, Variable, step_number
@@ -109,7 +110,7 @@ class Node:
             raise TypeError(f"a client's role is a name, not {role!r}")
         machine = self._machine
         program = Program(role, self.coordinates, line, machine.calendar)
-        self._clients[role] = client = Client(self, program, machine.lines)
+        self._clients[role] = client = Client(self, program, machine.lines, machine.tuples)
         machine.mentioned.append(program)
         return client
 
@@ -125,5 +126,14 @@ class Nodes:
         self.mentioned: list[Program] = []
         self.declared: list[Program] = []
         self.found: dict[tuple[int, ...], Node] = {}  # by coordinates that may not be wrapped yet
+        self.tuples: dict[Any, Any] = {}  # so that operations share their equal arguments
         self.nodes: list[Node] = []
         self.nodes += (Node(self, rank, coordinates) for rank, coordinates in enumerate(torus))
+
+    def dismantle(self) -> None:
+        """Break the cycles, so that all that the table does not hold is freed at once."""
+        for node in self.nodes:
+            node._clients.clear()
+        self.nodes.clear()
+        self.found.clear()
+        self.lines.latest = None

@@ -35,7 +35,7 @@ def truth(name: str, value: bool) -> bool:
     return bool(value)
 
 
-class DerivedWait(NamedTuple):
+class DerivedWait(msgspec.Struct, frozen=True):
     """A wait for whatever was sent to a counter of `owner`, `lag` steps ago."""
 
     wait: Wait

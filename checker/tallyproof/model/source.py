@@ -8,7 +8,9 @@ import traceback
 from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import FileFinder, SourceFileLoader
+from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
 from pathlib import Path
+from sys import _getframe
 from types import CodeType, FrameType, ModuleType
 
 from tallyproof.errors import InputError, TallyproofError
@@ -20,6 +22,7 @@ RELEASED_LINES = Path(__file__).with_name("released_lines.toml")
 _BUILDER = str(Path(__file__).with_name("build.py"))  # calls the protocol
 _PARENT = "_tallyproof_models"  # the package that stands for the folder above the protocol's
 _PACKAGE = f"{_PARENT}._here"
+_RESUMABLE = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR  # so its caller may change
 
 
 class Lines:
@@ -27,25 +30,30 @@ class Lines:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._known: dict[tuple[int, ...], str] = {}
+        self._known: dict[tuple[int, ...], dict[int, str]] = {}  # by function and by its caller
         self._codes: list[CodeType] = []  # kept alive, as their ids are keys
         self._is_own = cache(lambda file: _is_own(Path(file), folder))
+        self.latest: FrameType | None = None  # the call that asked last
+        self._lines: dict[int, str] = {}  # of that call, by instruction
 
     def of_caller(self) -> str:
         """The line that called the function that asks. `origin_of` tells more of it."""
-        frame = sys._getframe(2)
+        frame = _getframe(2)
+        if frame is not self.latest:
+            code, outer = frame.f_code, self._caller_of(frame)
+            key = (id(code),) if outer is None else (id(code), id(outer.f_code), outer.f_lasti)
+            self._lines = self._known.get(key) or self._known.setdefault(key, {})
+            self.latest = None if code.co_flags & _RESUMABLE else frame
+        return self._lines.get(frame.f_lasti) or self._learn(frame)
+
+    def _learn(self, frame: FrameType) -> str:
         outer = self._caller_of(frame)
-        key: tuple[int, ...] = id(frame.f_code), frame.f_lasti
-        if outer is not None:
-            key += id(outer.f_code), outer.f_lasti
-        line = self._known.get(key)
-        if line is None:
-            frames = [frame] if outer is None else [frame, outer]
-            self._codes += [each.f_code for each in frames]
-            origin = Origin(*(f"{self._name(each)}:{each.f_lineno}" for each in frames))
-            released = _released_numbers(Path(frame.f_code.co_filename))
-            number = released.get(frame.f_lineno, frame.f_lineno)
-            line = self._known[key] = line_for(self._name(frame), number, origin)
+        frames = [frame] if outer is None else [frame, outer]
+        self._codes += [each.f_code for each in frames]
+        origin = Origin(*(f"{self._name(each)}:{each.f_lineno}" for each in frames))
+        released = _released_numbers(Path(frame.f_code.co_filename))
+        number = released.get(frame.f_lineno, frame.f_lineno)
+        line = self._lines[frame.f_lasti] = line_for(self._name(frame), number, origin)
         return line
 
     def _caller_of(self, helper: FrameType) -> FrameType | None:
