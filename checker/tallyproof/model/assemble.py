@@ -56,8 +56,9 @@ class _Round:
         runs: list[tuple[int, list[Statement]]] = []
         derived: dict[tuple[str | None, str], int] = {}  # the steps with such a wait, by counter
         for when, run in program.runs:
+            steps = self._mask(when)
             if isinstance(run, list):
-                runs.append((self._mask(when), run))
+                runs.append((steps, run))
                 continue
             wait = run.wait
             if arrivals := run.owner.barriers.get(wait.counter):
@@ -66,17 +67,19 @@ class _Round:
                         f"{origin_of(wait.line)}: a wait on barrier {wait.counter!r} is for its "
                         "next phase, so `ago` has no meaning; give the client a `start` for it"
                     )
-                runs.append((self._mask(when), [replace(wait, count=arrivals)]))
+                runs.append((steps, [replace(wait, count=arrivals)]))
                 continue
             key = wait.at, wait.counter
-            if derived.get(key, 0) & self._mask(when):
+            if derived.get(key, 0) & steps:
                 raise ModelError(
                     f"{origin_of(wait.line)}: {program.name} waits twice in one step for all "
                     f"that is sent to {wait.counter!r}; state the counts"
                 )
-            derived[key] = derived.get(key, 0) | self._mask(when)
-            runs += [(mask, [replace(wait, count=n)]) for mask, n in self._derive(run, when)]
-        self._refuse_mixed_waits(program, derived)
+            derived[key] = derived.get(key, 0) | steps
+            for mask, count in self._derive(run, when):
+                runs.append((mask, [replace(wait, count=count)]))
+        if derived and program.waits:
+            self._refuse_mixed_waits(program, derived)
         program.runs.clear()  # to make room
         kinds, kind_of_step = self._kinds(frozenset([mask for mask, _ in runs]))
         bodies: list[list[Statement]] = [[] for _ in kinds]
@@ -102,12 +105,14 @@ class _Round:
                 "step's packets"
             )
         credit = 0
-        if lag:  # the first waits are for steps that never ran
-            rounds, rest = divmod(lag, self._period)
-            for mask, count in counts:
+        for mask, count in counts:
+            if lag:  # the first waits are for steps that never ran
+                rounds, rest = divmod(lag, self._period)
                 credit += count * (rounds * mask.bit_count() + (mask % (1 << rest)).bit_count())
-        if credit > MAX_COUNT or any(count > MAX_COUNT for _, count in counts):
-            raise ModelError(f"{origin_of(wait.line)}: the count for {wait.counter!r} is over 2^53")
+            if credit > MAX_COUNT or count > MAX_COUNT:
+                raise ModelError(
+                    f"{origin_of(wait.line)}: the count for {wait.counter!r} is over 2^53"
+                )
         if credit:
             owner.start.setdefault(wait.counter, credit)
         return counts

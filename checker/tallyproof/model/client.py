@@ -37,20 +37,19 @@ from tallyproof.table.schema import CollectiveKind, Element, Membership
 if TYPE_CHECKING:
     from tallyproof.model.node import Node
 
+Tuples = dict[tuple[Any, ...], tuple[Any, ...]]
 _WHOLE: Part = ()
 
 
 class Client:
     """A program with a memory and counters. Each method appends to its step."""
 
-    def __init__(
-        self, node: "Node", program: Program, lines: Lines, tuples: dict[Any, Any]
-    ) -> None:
+    def __init__(self, node: "Node", program: Program, lines: Lines, tuples: Tuples) -> None:
         self.node = node
         self.name = program.name
         self.program = program
         self._line = lines.of_caller
-        self._shared = tuples.setdefault
+        self._tuples = tuples
 
     def __repr__(self) -> str:
         return self.name
@@ -139,7 +138,7 @@ class Client:
             if not targets:
                 return
             names = targets[0].name if len(targets) == 1 else tuple([t.name for t in targets])
-        if isinstance(buffer, Ref):
+        if type(buffer) is not str and isinstance(buffer, Ref):
             raise TypeError("to write a part of an array, make it the destination: peer['x'][i]")
         if (flag is None) != (value is None):
             raise ValueError("`flag` and `value` go together")
@@ -173,7 +172,7 @@ class Client:
             whole("bytes", bytes),
             None if slot is None else whole("slot", slot),
             hook and intern(hook),
-            self._shared(args := tuple(map(index, args)), args),
+            self._args(args),
             self._use(uses, line) if uses else (),
             None if only_for is None else tuple([client.name for client in only_for]),
             line=line,
@@ -249,8 +248,7 @@ class Client:
         stores += self._stores(adds, True, line) if adds else []
         outputs = tuple([store.buffer for store, _ in stores]) if stores else ()
         work = whole("work", work)
-        hook, args = intern(hook), tuple(map(index, args))
-        self.program.add(Compute(hook, self._shared(args, args), inputs, outputs, work, line=line))
+        self.program.add(Compute(intern(hook), self._args(args), inputs, outputs, work, line=line))
         for store, part in stores:
             self._add(store, written=part)
 
@@ -280,7 +278,7 @@ class Client:
                 whole("bytes", bytes),
                 None if slot is None else whole("slot", slot),
                 hook and intern(hook),
-                tuple(map(index, args)),
+                self._args(args),
                 self._use(uses, line),
                 line=line,
             ),
@@ -327,7 +325,7 @@ class Client:
                 self.program.polls if drain is None else truth("drain", drain),
                 whole("bytes", bytes),
                 hook and intern(hook),
-                tuple(map(index, args)),
+                self._args(args),
                 self._use(uses, line) if uses else (),
                 line=line,
             ),
@@ -444,14 +442,19 @@ class Client:
         _refuse_ago(name, lag)
         return name, at, part
 
+    def _args(self, args: Iterable[int]) -> tuple[int, ...]:
+        numbers = []
+        for it in args:  # quicker than `map` for so few
+            numbers.append(index(it))
+        return self._tuples.setdefault(key := tuple(numbers), key) if numbers else ()
+
     def _use(self, places: Places, line: str) -> tuple[str, ...]:
         names = []
         for place in _each(places):
             _, name, at, lag, part = self._locate(place)
             self._add(Read(name, at, lag, line=line), part)
             names.append(name)
-        used: tuple[str, ...] = self._shared(key := tuple(names), key)
-        return used
+        return self._tuples.setdefault(key := tuple(names), key)
 
     def _stores(self, outputs: Outputs, accumulate: bool, line: str) -> list[tuple[Write, Part]]:
         sizes: Iterable[tuple[Place, int]] = (

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from operator import add, index
 from sys import intern
-from typing import Any
 
-from tallyproof.model.client import Client
+from tallyproof.model.client import Client, Tuples
 from tallyproof.model.numbers import Number, Variable, step_number
 from tallyproof.model.program import Program, whole
 from tallyproof.model.source import Lines
@@ -31,10 +30,10 @@ class Node:
         return f"node {self.name}"
 
     def __getitem__(self, role: str) -> Client:
-        client = self._clients.get(role)
-        if client is None:
-            client = self._mention(role, self._machine.lines.of_caller())
-        return client
+        try:
+            return self._clients[role]
+        except KeyError:
+            return self._mention(role, self._machine.lines.of_caller())
 
     def client(
         self,
@@ -126,7 +125,7 @@ class Nodes:
         self.mentioned: list[Program] = []
         self.declared: list[Program] = []
         self.found: dict[tuple[int, ...], Node] = {}  # by coordinates that may not be wrapped yet
-        self.tuples: dict[Any, Any] = {}  # so that operations share their equal arguments
+        self.tuples: Tuples = {}  # so that operations share their equal arguments
         self.nodes: list[Node] = []
         self.nodes += (Node(self, rank, coordinates) for rank, coordinates in enumerate(torus))
 

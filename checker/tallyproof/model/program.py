@@ -138,11 +138,13 @@ class Program:
     def expect(self, counter: str, count: int) -> None:
         """Note that `counter` goes up by `count` in each of the current steps."""
         now = self._calendar.now
-        counts = self.arrivals.get(counter)
-        if counts is None:
+        if counter not in self.arrivals:
             self.arrivals[counter] = {now: count}
-        else:
-            counts[now] = counts.get(now, 0) + count
+            return
+        try:
+            self.arrivals[counter][now] += count
+        except KeyError:
+            self.arrivals[counter][now] = count
 
     def operations(self) -> int:
         """How many operations it has in a round, as long as the round is so far."""

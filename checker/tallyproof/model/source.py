@@ -44,7 +44,10 @@ class Lines:
             key = (id(code),) if outer is None else (id(code), id(outer.f_code), outer.f_lasti)
             self._lines = self._known.get(key) or self._known.setdefault(key, {})
             self.latest = None if code.co_flags & _RESUMABLE else frame
-        return self._lines.get(frame.f_lasti) or self._learn(frame)
+        try:
+            return self._lines[frame.f_lasti]
+        except KeyError:
+            return self._learn(frame)
 
     def _learn(self, frame: FrameType) -> str:
         outer = self._caller_of(frame)
