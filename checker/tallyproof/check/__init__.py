@@ -12,7 +12,6 @@ from tallyproof.base.beside import beside, may_fork
 from tallyproof.base.deadline import Deadline, OutOfTime
 from tallyproof.counterexample import confirm
 from tallyproof.errors import InputError, ToolError
-from tallyproof.machine.wiring import Wiring
 from tallyproof.prover.certificate import pack
 from tallyproof.prover.contributions import find_collectives, wrong_result
 from tallyproof.prover.counters import TooLarge
@@ -22,7 +21,7 @@ from tallyproof.prover.schedule import Schedule
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.result import Result
 from tallyproof.table import Table
-from tallyproof.table.buffer_rules import check_hooks
+from tallyproof.table.buffer_rules import check_data
 from tallyproof.table.codec import digest
 from tallyproof.table.flat import MESSAGE, Flat
 from tallyproof.table.remarks import remarks_of
@@ -81,7 +80,7 @@ class _Papers(NamedTuple):
 
 
 def _papers(flat: Flat, encode: bool) -> _Papers:
-    check_hooks(flat)
+    check_data(flat)
     papers = _Papers(digest(flat.table), find_warnings(flat), shared_buffers(flat), None)
     if not encode:
         return papers
@@ -227,6 +226,8 @@ class Check:
     def _replay(self, flat: Flat, suspicion: Suspicion) -> Result | None:
         """The first violation in the runs that a failed rule suggests."""
         suspicion.__traceback__ = suspicion.__context__ = None  # which hold the prover's arrays
+        from tallyproof.machine.wiring import Wiring
+
         wiring = None
         with contextlib.suppress(TooLarge, Unsettled):
             for trace in suspicion.traces:

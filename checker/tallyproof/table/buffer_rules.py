@@ -32,7 +32,12 @@ def check_buffers(flat: Flat) -> None:
     writes = cells.writes.select(ops.sort[cells.writes.op] != ZEROS)
     _check_reads(flat, cells.reads.select(constant[cells.buffer[cells.reads.cell]] == 0), cells)
     _check_rivals(flat, writes, cells)
+
+
+def check_data(flat: Flat) -> None:
+    """The rules that keep the data right, given the order that a proof shows."""
     _check_slots(flat)
+    _check_hooks(flat)
 
 
 def _named(flat: Flat, buffer: int) -> str:
@@ -134,7 +139,7 @@ def _check_slots(flat: Flat) -> None:
         )
 
 
-def check_hooks(flat: Flat) -> None:
+def _check_hooks(flat: Flat) -> None:
     """A hook sees and changes only what the proof covers. Steps of one shape are looked at once."""
     ops, shapes = flat.ops, defaultdict[object, int](count(1).__next__)
 
@@ -146,15 +151,16 @@ def check_hooks(flat: Flat) -> None:
             return shapes[type(op), *names, effect.range, effect.read_range, *keys]
         return -releases(effect)
 
-    column = flat.effect_column(np.arange(flat.size), shape, np.int64)
-    column += ((ops.at - ops.client) % len(flat.names)).astype(np.int64) * (column > 0) << 32
-    step_of = ops.client.astype(np.int64) * flat.period + ops.step
+    own = np.flatnonzero(flat.is_original)
+    column, client = flat.effect_column(own, shape, np.int64), ops.client[own].astype(np.int64)
+    column += (ops.at[own] - client) % len(flat.names) * (column > 0) << 32
+    step_of = client * flat.period + ops.step[own]
     kept = np.flatnonzero(column)
     again = (np.diff(column[kept], prepend=0) == 0) & (np.diff(step_of[kept], prepend=-1) == 0)
     kept = kept[~again | (column[kept] > 0)]
     parts = np.split(kept, np.flatnonzero(np.diff(step_of[kept])) + 1)
     for part in {column[part].tobytes(): part for part in reversed(parts)}.values():
-        step = [flat.effects(op) for op in part.tolist()]
+        step = [flat.effects(op) for op in own[part].tolist()]
         for position, binding in bind(step).items():
             if cause := uncovered(step, position, binding):
-                flat.refuse(part[[position]], cause)
+                flat.refuse(own[part[[position]]], cause)

@@ -6,9 +6,9 @@ Python looks once at each distinct operation object; numpy spreads the result ov
 import copy
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import chain, compress, count
+from itertools import chain, compress, count, islice
 from operator import attrgetter
 from typing import Any, NamedTuple, assert_never, get_args
 
@@ -25,6 +25,14 @@ ABSENT = -1
 EXTRAS = ("version", "range", "read_version", "read_range")
 SORTS: tuple[Sort, ...] = get_args(Sort)
 PLAIN, ACCUMULATING, MESSAGE, ZEROS = range(len(SORTS))
+_NAMES = ("reads", "writes", "tally", "done", "counts", "flag")  # of the fields of `Effects`
+_TYPES: dict[str, type] = {
+    **dict.fromkeys((*_NAMES, "client", "at"), np.int32),
+    **dict.fromkeys(("amount", "lag"), np.int64),
+    **dict.fromkeys(("sort", "blocks"), np.int8),
+    **dict.fromkeys(("resets", "polls", "ordered", "fence"), np.bool_),
+}
+_BATCH = 1024
 _PLACES = ("read", "stored", "counter", "done", "flag")  # of the columns of `Ops`
 
 
@@ -83,45 +91,65 @@ def _holds(block: Block) -> list[bool]:
             assert_never(block)
 
 
+def _look_at(table: Table, distinct: list[Effects], rows: "array[int]") -> Iterator[Effects]:
+    """Each client's distinct operations, which go into `distinct` too. `rows` gets the place there
+    of every operation of the round."""
+    for name, program in table.clients.items():
+        own = program.distinct_ops()
+        row_of = dict(zip(map(id, own), count(len(distinct)))).__getitem__
+        steps = {
+            key: array("i", map(row_of, map(id, step)))
+            for key, step in program.shared_steps().items()
+        }
+        for step in program.steps:
+            rows += steps[id(step)]
+        distinct += (seen := [effects(op, name) for op in own])
+        yield from seen
+
+
+def _columns(
+    distinct: Iterator[Effects], clients: dict[str, int]
+) -> tuple[dict[str, Array], list[str], set[str]]:
+    """The fields of `distinct` as numbers, the names by their numbers, and those of `EXTRAS` that
+    are set. A batch stays in the processor's cache while its fields are read."""
+    numbers: dict[str, Mapping[Any, int]] = {key: defaultdict(count().__next__) for key in _NAMES}
+    numbers |= {"client": clients, "at": clients, "sort": dict(zip(SORTS, count()))}
+    numbers["blocks"] = dict(zip(get_args(Block), count()))
+    parts, extras = defaultdict[str, list[Array]](list), set[str]()
+    for batch in chain(iter(lambda: [*islice(distinct, _BATCH)], []), [[]]):
+        for field, dtype in _TYPES.items():
+            values: Iterable[Any] = map(attrgetter(field), batch)
+            if field in numbers:
+                values = map(numbers[field].__getitem__, values)
+            parts[field].append(np.fromiter(values, dtype, len(batch)))
+        targets = [effect.to for effect in batch]
+        parts["fan_out"].append(np.fromiter(map(len, targets), np.int32))
+        parts["to"].append(np.fromiter(map(clients.__getitem__, chain(*targets)), np.int32))
+        extras.update(key for key in EXTRAS if any(map(attrgetter(key), batch)))
+    found = {field: np.concatenate(part) for field, part in parts.items()}
+    words: dict[str | None, int] = defaultdict(count().__next__, {None: ABSENT})
+    for field in _NAMES:
+        found[field] = np.fromiter(map(words.__getitem__, numbers[field]), np.int32)[found[field]]
+    return found, [word for word in words if word is not None] or [""], extras
+
+
 class Flat:
     """The arrays of a table whose active clients have equal periods. Buffers and counters are
     numbered over the whole machine."""
 
     def __init__(self, table: Table) -> None:
         self.table, self.names, self.period = table, list(table.clients), table.period
-        distinct, rows = list[Effects](), array("i")
-        for name, program in table.clients.items():
-            own = program.distinct_ops()
-            row_of = dict(zip(map(id, own), count(len(distinct)))).__getitem__
-            steps = {
-                key: array("i", map(row_of, map(id, step)))
-                for key, step in program.shared_steps().items()
-            }
-            distinct += [effects(op, name) for op in own]
-            for step in program.steps:
-                rows += steps[id(step)]
-        self.distinct_effects, self.distinct = distinct, [effect.op for effect in distinct]
-        self.row = row = np.frombuffer(rows, np.int32)  # by operation: its place in `distinct`
-
-        def column(field: str, dtype: type, numbers: dict[Any, int] | None = None) -> Array:
-            values: Iterable[Any] = map(attrgetter(field), distinct)
-            return np.fromiter(map(numbers.__getitem__, values) if numbers else values, dtype)
-
+        self.distinct_effects, rows = list[Effects](), array("i")
         clients = defaultdict(lambda: ABSENT, zip(self.names, count()))
-        words: dict[str | None, int] = defaultdict(count().__next__, {None: ABSENT})
-        names = {
-            key: column(key, np.int32, words)
-            for key in ("reads", "writes", "tally", "done", "counts", "flag")
-        }
-        self.words = [word for word in words if word is not None] or [""]
+        distinct = _look_at(table, self.distinct_effects, rows)
+        found, self.words, self.extras = _columns(distinct, clients)
+        self.distinct = [effect.op for effect in self.distinct_effects]
+        self.row = row = np.frombuffer(rows, np.int32)  # by operation: its place in `distinct`
         # By distinct operation: its names of buffers and counters.
-        self.distinct_words = np.stack([names[key] for key in names if key != "flag"])
-        at = column("at", np.int32, clients)
-        blocks = column("blocks", np.int8, dict(zip(get_args(Block), count())))
-        injects, waits, drains, awaits, quiets = np.array([*map(_holds, get_args(Block))])[blocks].T
-        targets = [effect.to for effect in distinct]
-        fan_out = np.fromiter(map(len, targets), np.int32)
-        to = np.fromiter(map(clients.__getitem__, chain.from_iterable(targets)), np.int32)
+        self.distinct_words = np.stack([found[key] for key in _NAMES if key != "flag"])
+        at, to, fan_out = found["at"], found["to"], found["fan_out"]
+        ways = np.array([*map(_holds, get_args(Block))])
+        injects, waits, drains, awaits, quiets = ways[found["blocks"]].T
 
         def number_places(first: Array, second: Array, carried: Array) -> list[Array]:
             """The keys, and the numbers of two names at `at` and of one at each destination."""
@@ -131,36 +159,34 @@ class Flat:
             keys, word[used] = number_keys(owner[used] * len(self.words) + word[used])
             return [keys, *np.split(word, [len(at), 2 * len(at)])]
 
-        stores = np.where(injects, ABSENT, names["writes"])
+        stores = np.where(injects, ABSENT, found["writes"])
         # A key is client * len(words) + word.
         self.buffer_keys, read, stored, buffer = number_places(
-            names["reads"], stores, names["writes"]
+            found["reads"], stores, found["writes"]
         )
         self.counter_keys, counter, done, counted = number_places(
-            names["tally"], names["done"], names["counts"]
+            found["tally"], found["done"], found["counts"]
         )
-        own_flag = np.where(injects, ABSENT, names["flag"])
-        self.flag_keys, flag, _, flagged = number_places(own_flag, own_flag, names["flag"])
-        # The fields of format 2 that some operation sets.
-        self.extras = {key for key in EXTRAS if any(map(attrgetter(key), distinct))}
-        client = column("client", np.int32, clients)[row]
+        own_flag = np.where(injects, ABSENT, found["flag"])
+        self.flag_keys, flag, _, flagged = number_places(own_flag, own_flag, found["flag"])
+        client = found["client"][row]
         lengths = [len(step) for c in table.clients.values() if c.active for step in c.steps]
         self.ops = Ops(
             client=client,
             step=np.repeat(np.arange(len(lengths), dtype=np.int32) % max(self.period, 1), lengths),
             at=at[row],
-            amount=column("amount", np.int64)[row],
-            lag=column("lag", np.int64)[row],
-            sort=column("sort", np.int8, dict(zip(SORTS, count())))[row],
+            amount=found["amount"][row],
+            lag=found["lag"][row],
+            sort=found["sort"][row],
             injects=injects[row],
             waits=waits[row],
             drains=drains[row],
             awaits=awaits[row],
             quiets=quiets[row],
-            resets=column("resets", np.bool_)[row],
-            polls=column("polls", np.bool_)[row],
-            ordered=column("ordered", np.bool_)[row],
-            fence=column("fence", np.bool_)[row],
+            resets=found["resets"][row],
+            polls=found["polls"][row],
+            ordered=found["ordered"][row],
+            fence=found["fence"][row],
             read=read[row],
             stored=stored[row],
             counter=counter[row],
@@ -198,6 +224,8 @@ class Flat:
 
     def effect_column(self, ops: Array, value: Callable[[Effects], Any], dtype: Any) -> Array:
         """Any effect that has no column, of some operations."""
+        if not len(ops):
+            return np.zeros(0, dtype)
         used = np.zeros(len(self.distinct), np.bool_)
         used[rows := self.row[ops]] = True
         values = np.fromiter(map(value, compress(self.distinct_effects, used.tolist())), dtype)
@@ -248,6 +276,8 @@ class Flat:
         self, keys: Array, values: Callable[[Client], Mapping[str, int]], default: int
     ) -> Array:
         """For each of the buffers', counters' or flags' `keys`, what its client says of it."""
+        if not len(keys):
+            return np.zeros(0, np.int64)
         said = [values(client) for client in self.table.clients.values()]
         found, owners = np.full(len(keys), default, np.int64), keys // len(self.words)
         for place in np.flatnonzero(np.array([*map(bool, said)])[owners]).tolist():
@@ -263,6 +293,18 @@ class Flat:
     def increments(self) -> Array:
         """The counter that each copy c raises, at 2c for its landing and 2c + 1 for its fetch."""
         return np.stack([self.copies.counter, self.ops.done[self.copies.op]], axis=1).ravel()
+
+    @property
+    def is_original(self) -> Array:
+        """By operation of the whole table: whether its client has no earlier step that is the
+        same list as its own."""
+        steps = [client.steps for client in self.table.clients.values() if client.active]
+        first = [
+            seen.setdefault(id(step), number) == number
+            for own, seen in ((own, dict[int, int]()) for own in steps)
+            for number, step in enumerate(own)
+        ]
+        return np.repeat(first, [*map(len, chain.from_iterable(steps))])
 
     @cached_property
     def tallies(self) -> Tallies:

@@ -7,7 +7,7 @@ import numpy as np
 from tallyproof.base import limits
 from tallyproof.base.arrays import number_keys
 from tallyproof.errors import InputError
-from tallyproof.table.buffer_rules import check_buffers, check_hooks
+from tallyproof.table.buffer_rules import check_buffers, check_data
 from tallyproof.table.flat import MESSAGE, Flat
 from tallyproof.table.ops import Op, Send
 from tallyproof.table.schema import Table
@@ -21,12 +21,12 @@ def check_rules(table: Table) -> list[str]:
 
 def checked_flat(table: Table) -> Flat:
     """The table's arrays, or `InputError` if it is not well formed."""
-    check_hooks(flat := provable_flat(table))
+    check_data(flat := provable_flat(table))
     return flat
 
 
 def provable_flat(table: Table) -> Flat:
-    """The same without the rule about hooks, which the prover does not rest on."""
+    """The same without the rules about slots and hooks, which the prover does not rest on."""
     check_buffers(flat := runnable_flat(table))
     return flat
 
@@ -83,7 +83,7 @@ def _check_references(flat: Flat) -> None:
     def stray_keys(op: Op) -> str | None:
         if type(op) is not Send:
             return None
-        if op.source is None and {op.from_, op.lag, op.done} != {None}:
+        if op.source is None and (op.from_, op.lag, op.done) != (None, None, None):
             return "`from`, `lag` and `done` need a `source`"
         if op.source is None and (op.source_version or op.source_range):
             return "`source_version` and `source_range` need a `source`"
