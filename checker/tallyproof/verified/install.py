@@ -12,7 +12,7 @@ _EXTRACTED = (
     *("Flags", "Facts", "Buffers", "Progress", "Check", "Paces", "Alike", "Runs", "Strands"),
 )
 _HINTS = (
-    *("sections", "places", "numbering", "routes"),
+    *("ints", "sections", "places", "numbering", "routes"),
     *("counter_index", "flag_index", "cell_index", "fifo_index", "pace_index", "hints"),
     "strand_index",
 )

@@ -2,6 +2,7 @@
 
 open Machine
 open Certificate
+open Ints
 open Buffers
 open Places
 
@@ -85,13 +86,13 @@ let join own members e =
 let make (n : Numbering.t) =
   let table = n.table and cells = pile () in
   let cuts_at = cut_buffers table (fun () -> push cells []) in
-  let first_visit = Array.make (Array.length n.owner) 0 and total = ref 0 in
+  let first_visit = zeros (length n.owner) and total = ref 0 in
   Numbering.each_op table (fun c i _ ->
-      first_visit.(Numbering.op n c i) <- !total;
+      first_visit.%(Numbering.op n c i) <- !total;
       visits table cuts_at c i |> List.iter (fun v ->
           cells.all.(v.cell) <- entry table !total v :: cells.all.(v.cell);
           incr total));
-  let layer_slots = Array.make !total 0 and member_slots = Array.make !total 0 in
+  let layer_slots = Array.make !total 0 and member_slots = zeros !total in
   let own = Array.make table.clients 0 in
   let layers_of cell =
     let entries = in_turn table (Array.of_list cells.all.(cell)) and layers = pile () in
@@ -102,7 +103,7 @@ let make (n : Numbering.t) =
       while !next < Array.length entries && together head entries.(!next) do
         let e = entries.(!next) in
         layer_slots.(e.number) <- layers.count;
-        member_slots.(e.number) <- join own members e.event;
+        member_slots.%(e.number) <- join own members e.event;
         incr next
       done;
       add layers { opens_at = (head.phase, head.tick); use = head.usage; members = slice members }
@@ -113,7 +114,7 @@ let make (n : Numbering.t) =
   in
   let layered = slice { count = cells.count; all = Array.init cells.count layers_of } in
   let slot c i number =
-    let visit = first_visit.(Numbering.op n c i) + number in
-    (layer_slots.(visit), member_slots.(visit))
+    let visit = first_visit.%(Numbering.op n c i) + number in
+    (layer_slots.(visit), member_slots.%(visit))
   in
   { cuts_at; layered; slot }

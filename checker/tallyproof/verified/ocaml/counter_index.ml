@@ -2,6 +2,7 @@
 
 open Machine
 open Certificate
+open Ints
 open Places
 
 type waiter = { id : int; its_marks : int pile; mutable total : int; mutable gates : int array }
@@ -17,8 +18,8 @@ type counter = {
 type t = {
   awaited : (int * int) slice;
   counter : int * int -> counter;
-  increment_slots : int array;  (* by increment *)
-  mark_slots : int array;  (* by operation *)
+  increment_slots : Ints.t;  (* by increment *)
+  mark_slots : Ints.t;  (* by operation *)
   tallies : int array;
 }
 
@@ -59,11 +60,11 @@ let read_gates (n : Numbering.t) index (gates : Sections.section) =
       Array.fill k.levels 0 k.incoming.count min_int;
       List.iter (fun w -> w.gates <- Array.make k.incoming.count (-1)) k.pollers);
   for row = 0 to gates.rows - 1 do
-    let j = index.increment_slots.(gates.cell row 0) in
-    let op = gates.cell row 1 and rounds = gates.cell row 2 in
-    let mark = n.table.program n.owner.(op) (Numbering.position n op) in
+    let j = index.increment_slots.%(Sections.cell gates row 0) in
+    let op = Sections.cell gates row 1 and rounds = Sections.cell gates row 2 in
+    let mark = n.table.program n.owner.%(op) (Numbering.position n op) in
     let k = index.counter (Option.get (Counters.marked mark)) in
-    (waiter k n.owner.(op)).gates.(j) <- Numbering.instance_in n op (-rounds);
+    (waiter k n.owner.%(op)).gates.(j) <- Numbering.instance_in n op (-rounds);
     k.levels.(j) <- Checked.max k.levels.(j) (index.tallies.(op) - (rounds * rate k))
   done;
   each_counter (fun k ->
@@ -79,8 +80,7 @@ let make (n : Numbering.t) gates =
     records n.table (fun () ->
         { incoming = pile (); slot = -1; pollers = []; levels = [||]; hints = None })
   in
-  let awaited = pile () and by_op () = Array.make (Array.length n.owner) 0 in
-  let mark_slots = by_op () and tallies = by_op () in
+  let awaited = pile () and mark_slots = zeros (length n.owner) and tallies = Array.make (length n.owner) 0 in
   Numbering.each_op n.table (fun c i o ->
       Counters.marked o |> Option.iter (fun place ->
           let k = counter place in
@@ -89,17 +89,17 @@ let make (n : Numbering.t) gates =
             k.pollers <- { id = c; its_marks = pile (); total = 0; gates = [||] } :: k.pollers;
           let w = waiter k c in
           w.total <- Checked.add w.total (Counters.count_of o);
-          mark_slots.(Numbering.op n c i) <- push w.its_marks i;
+          mark_slots.%(Numbering.op n c i) <- push w.its_marks i;
           tallies.(Numbering.op n c i) <- w.total));
-  let increment_slots = Array.make (2 * Array.length n.copy_op) 0 in
+  let increment_slots = zeros (2 * length n.copy_op) in
   Numbering.each_op_by_rank n (fun c i o ->
       o.targets |> List.iteri (fun j dest ->
           let add_increment id stage_of =
             let e = { stage_of; who = c; instance = i; dest } in
             Counters.counter_of n.table e
-            |> Option.iter (fun k -> increment_slots.(id) <- push (counter k).incoming e)
+            |> Option.iter (fun k -> increment_slots.%(id) <- push (counter k).incoming e)
           in
-          let copy = n.first_copy.(Numbering.op n c i) + j in
+          let copy = n.first_copy.%(Numbering.op n c i) + j in
           add_increment (2 * copy) Arrived;
           add_increment ((2 * copy) + 1) Fetched));
   let index = { awaited = slice awaited; counter; increment_slots; mark_slots; tallies } in

@@ -2,6 +2,7 @@
 
 open Machine
 open Certificate
+open Ints
 open Places
 
 let posts (n : Numbering.t) =
@@ -15,10 +16,10 @@ let posts (n : Numbering.t) =
 let windows (n : Numbering.t) routes (post_gates : Sections.section) =
   let all = Names.create 16 in
   for row = 0 to post_gates.rows - 1 do
-    let copy = post_gates.cell row 0 in
-    let opens = Numbering.instance_in n (post_gates.cell row 1) (-post_gates.cell row 2) in
-    Routes.earliest routes (Numbering.event n ((4 * copy) + 3)) n.copy_dest.(copy)
-    |> Option.iter (fun (closes, _) -> Names.replace all n.copy_op.(copy) { opens; closes })
+    let copy = Sections.cell post_gates row 0 in
+    let opens = Numbering.instance_in n (Sections.cell post_gates row 1) (-Sections.cell post_gates row 2) in
+    Routes.earliest routes (Numbering.event n ((4 * copy) + 3)) n.copy_dest.%(copy)
+    |> Option.iter (fun (closes, _) -> Names.replace all n.copy_op.%(copy) { opens; closes })
   done;
   fun c i -> Names.find_opt all (Numbering.op n c i)
 

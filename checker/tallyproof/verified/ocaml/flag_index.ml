@@ -2,6 +2,7 @@
 
 open Machine
 open Certificate
+open Ints
 open Places
 
 type flag = { landings : event pile; mutable slot : int; mutable never_falls : bool }
@@ -38,10 +39,10 @@ let make (n : Numbering.t) (rows : Sections.section) =
       let value = Flags.stored_value n.table place (hints f) in
       f.never_falls <- Loops.all_below f.landings.count (fun j -> value j <= value (j + 1)));
   for row = 0 to rows.rows - 1 do
-    let store column = let x = rows.cell row column in if x = no_store then None else Some x in
-    let op = rows.cell row 0 in
+    let store column = let x = Sections.cell rows row column in if x = no_store then None else Some x in
+    let op = Sections.cell rows row 0 in
     let known = Names.find awaits op in
-    let (place, _), _ = Option.get (Flags.await_of (n.table.program n.owner.(op) (Numbering.position n op))) in
+    let (place, _), _ = Option.get (Flags.await_of (n.table.program n.owner.%(op) (Numbering.position n op))) in
     (* The checker looks at each store up to the spoiler, and a true one is within a round. *)
     if Option.value (store 3) ~default:no_store > known.latest + (flag place).landings.count then raise Not_found;
     Names.replace awaits op

@@ -3,12 +3,13 @@
 
 open Machine
 open Certificate
+open Ints
 
 let fact (n : Numbering.t) (facts : Sections.section) index =
-  let op = facts.cell index 1 in
-  { premise_client = n.owner.(op);
-    premise_instance = Numbering.instance_in n op (facts.cell index 2);
-    conclusion = Numbering.event n (facts.cell index 0) }
+  let op = Sections.cell facts index 1 in
+  { premise_client = n.owner.%(op);
+    premise_instance = Numbering.instance_in n op (Sections.cell facts index 2);
+    conclusion = Numbering.event n (Sections.cell facts index 0) }
 
 let relays table =
   let fences = Places.records table Places.pile and any = Array.make table.clients false in
@@ -75,7 +76,7 @@ let counted table hints routes f =
 
 (* The facts with rule 6 come first. *)
 let given (facts : Sections.section) =
-  let rec from index = if index < facts.rows && facts.cell index 3 = 6 then from (index + 1) else index in
+  let rec from index = if index < facts.rows && Sections.cell facts index 3 = 6 then from (index + 1) else index in
   from 0
 
 (* Each half of the check asks for only some of the indexes. *)
@@ -95,12 +96,12 @@ let make table (sections : Sections.t) : certificate =
     Counter_index.to_reach table k (Counter_index.hints !counters k) (tally c i)
   in
   let rec rule_of index =
-    let a = sections.facts.cell index 4 in
-    match sections.facts.cell index 3 with
-    | 0 -> tight table hints (fact index) !counters.increment_slots.(a)
+    let a = Sections.cell sections.facts index 4 in
+    match Sections.cell sections.facts index 3 with
+    | 0 -> tight table hints (fact index) !counters.increment_slots.%(a)
     | 1 -> counted table hints routes (fact index)
     | 2 | 4 | 5 -> Needed (fun _ -> None)
-    | 3 -> Chain (chain table hints.order index a (sections.facts.cell index 5))
+    | 3 -> Chain (chain table hints.order index a (Sections.cell sections.facts index 5))
     | _ -> raise Not_found
   and hints =
     { order =
@@ -112,13 +113,13 @@ let make table (sections : Sections.t) : certificate =
           target_slot = (fun c i dest -> Numbering.target_slot n c i dest);
           relay = relays table;
           last_poll = Fifo_index.last_poll table;
-          rank = (fun c i -> n.ranks.(op c i));
+          rank = (fun c i -> n.ranks.%(op c i));
           ranks = sections.order.rows };
       list_counters = (fun () -> !counters.awaited);
       counter_info = (fun k -> Counter_index.hints !counters k);
       counter_slot = (fun k -> (!counters.counter k).slot);
-      increment_slot = (fun e -> !counters.increment_slots.(Numbering.increment n e));
-      mark_slot = (fun c i -> !counters.mark_slots.(op c i));
+      increment_slot = (fun e -> !counters.increment_slots.%(Numbering.increment n e));
+      mark_slot = (fun c i -> !counters.mark_slots.%(op c i));
       list_flags = (fun () -> !flags.awaited);
       flag_info = (fun f -> Flag_index.hints (!flags.flag f));
       flag_slot = (fun f -> (!flags.flag f).slot);

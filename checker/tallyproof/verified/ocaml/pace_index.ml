@@ -6,7 +6,7 @@ let rec gcd a b = if b = 0 then a else gcd b (a mod b)
 
 let make table ({ paces; order; _ } : Sections.t) : Paces.paces =
   if paces.rows <> table.clients then raise Not_found;
-  let rounds = Array.init table.clients (fun c -> Checked.max 1 (paces.cell c 0)) in
+  let rounds = Array.init table.clients (fun c -> Checked.max 1 (Sections.cell paces c 0)) in
   (* The order lists the unrolled round, so a wild pace is refused before anything is built. *)
   let ops = Loops.sum_below table.clients (fun c -> Checked.mul rounds.(c) (table.size c)) in
   if ops <> order.rows then raise Not_found;

@@ -10,15 +10,36 @@ module Names = Hashtbl.Make (struct
   let hash name = name
 end)
 
-(* A record for each place, made when it is first asked for. *)
-let records table fresh =
-  let names = Array.init table.clients (fun _ -> Names.create 1) in
-  fun (client, name) ->
-    try Names.find names.(client) name
-    with Not_found ->
-      let record = fresh () in
-      Names.add names.(client) name record;
+type 'a entries = End | Entry of { name : int; record : 'a; rest : 'a entries }
+type 'a shelf = { mutable chains : 'a entries array; mutable entries : int }
+
+let[@inline] chain shelf name = (name * 0x9E37_79B1) lsr 16 land (Array.length shelf.chains - 1)
+
+let shelve shelf name record =
+  shelf.chains.(chain shelf name) <- Entry { name; record; rest = shelf.chains.(chain shelf name) }
+
+let rec reshelve shelf = function
+  | End -> ()
+  | Entry { name; record; rest } -> shelve shelf name record; reshelve shelf rest
+
+let rec find shelf fresh wanted = function
+  | Entry { name; record; rest } -> if name = wanted then record else find shelf fresh wanted rest
+  | End ->
+      let record = fresh () and old = shelf.chains in
+      shelf.entries <- shelf.entries + 1;
+      if shelf.entries > Array.length old then begin
+        shelf.chains <- Array.make (4 * Array.length old) End;
+        Array.iter (reshelve shelf) old
+      end;
+      shelve shelf wanted record;
       record
+
+(* A record for each place, made when it is first asked for. Each client has its own hash table. *)
+let records table fresh =
+  let shelves = Array.init table.clients (fun _ -> { chains = [| End |]; entries = 0 }) in
+  fun (client, name) ->
+    let shelf = shelves.(client) in
+    find shelf fresh name shelf.chains.(chain shelf name)
 
 (* An array that grows, and gives each new member its position. *)
 type 'a pile = { mutable count : int; mutable all : 'a array }

@@ -1,6 +1,11 @@
 (* The sections of a certificate, whose framing certificate.py has checked. *)
 
-type section = { rows : int; cell : int -> int -> int }
+type section = { text : string; first : int; rows : int; columns : int; wide : bool }
+
+let[@inline] cell { text; first; columns; wide; _ } row column =
+  let at = (row * columns) + column in
+  if wide then Int64.to_int (String.get_int64_le text (first + (8 * at)))
+  else Int32.to_int (String.get_int32_le text (first + (4 * at)))
 
 type t = {
   order : section;
@@ -26,13 +31,9 @@ let parse text : t =
   let section columns =
     let rows = wide !offset and width = wide (!offset + 8) and first = !offset + 16 in
     offset := first + (rows * columns * width);
-    let cell row column =
-      let at = first + (((row * columns) + column) * width) in
-      if width = 8 then wide at else Int32.to_int (String.get_int32_le text at)
-    in
-    { rows; cell }
+    { text; first; rows; columns; wide = width = 8 }
   in
-  let none = { rows = 0; cell = (fun _ _ -> raise Not_found) } in
+  let none = { text = ""; first = 0; rows = 0; columns = 0; wide = false } in
   let graph () =
     let order = section 1 in
     let gates = section 3 in

@@ -2,6 +2,7 @@
 
 open Machine
 open Certificate
+open Ints
 open Strands
 
 (* The positions of each client that the rest has, each with whether it is an anchor. *)
@@ -9,8 +10,8 @@ let rest_positions table (rest : Sections.section) =
   let row = ref 0 and first = ref 0 in
   Array.init table.clients (fun c ->
       let found = Places.pile () in
-      while !row < rest.rows && rest.cell !row 0 < !first + table.size c do
-        Places.add found (rest.cell !row 0 - !first, rest.cell !row 1 = 1);
+      while !row < rest.rows && Sections.cell rest !row 0 < !first + table.size c do
+        Places.add found (Sections.cell rest !row 0 - !first, Sections.cell rest !row 1 = 1);
         incr row
       done;
       first := !first + table.size c;
@@ -30,9 +31,9 @@ let strand table laps positions op_at kept_before =
 
 (* For each position up to [size], how many before it are among those that [each] visits. *)
 let counts_before size each =
-  let before = Array.make (size + 1) 0 in
-  each (fun i -> before.(i + 1) <- 1);
-  for i = 1 to size do before.(i) <- before.(i) + before.(i - 1) done;
+  let before = zeros (size + 1) in
+  each (fun i -> before.%(i + 1) <- 1);
+  for i = 1 to size do before.%(i) <- before.%(i) + before.%(i - 1) done;
   before
 
 (* A client's first position that polls, if a strand posts to it. *)
@@ -46,23 +47,23 @@ let one_round table =
   { items = Loops.sum_below table.clients table.size; item = (fun j -> (Lazy.force owners).(j)) }
 
 let make table ({ turns; laps; rest; _ } : Sections.folding) =
-  let laps = if laps.rows = 1 && laps.cell 0 0 > 0 then laps.cell 0 0 else raise Not_found in
+  let laps = if laps.rows = 1 && Sections.cell laps 0 0 > 0 then Sections.cell laps 0 0 else raise Not_found in
   let listed = rest_positions table rest and rest_names = Places.Names.create 16 in
   let counting wanted =
     listed |> Array.mapi (fun c own ->
-        if Array.length own = 0 then [||]
+        if Array.length own = 0 then zeros 0
         else counts_before (table.size c) (fun visit -> Array.iter (fun (i, anchor) -> if wanted anchor then visit i) own))
   in
-  let before counts c i = if Array.length counts.(c) = 0 then 0 else counts.(c).(i) in
+  let before counts c i = if length counts.(c) = 0 then 0 else counts.(c).%(i) in
   let kept = counting (fun _ -> true) and taken = counting not in
   let rest =
     let op_at c j i = if snd listed.(c).(j) then idle else table.program c i in
     strand table 1 (Array.map (Array.map fst) listed) op_at (fun c i -> before kept c i)
   in
   let first_lap c =
-    let found = Places.pile () and length = (table.size c - before taken c (table.size c)) / laps in
+    let found = Places.pile () and wanted = (table.size c - before taken c (table.size c)) / laps in
     let i = ref 0 in
-    while found.count < length do
+    while found.count < wanted do
       if before taken c (!i + 1) = before taken c !i then Places.add found !i;
       incr i
     done;
@@ -84,6 +85,6 @@ let make table ({ turns; laps; rest; _ } : Sections.folding) =
         let length = rest.length_of c in
         (Checked.div n length * table.size c) + fst listed.(c).(Checked.modulo n length));
     whole_run =
-      { turns = { items = turns.rows; item = (fun j -> turns.cell j 0) };
+      { turns = { items = turns.rows; item = (fun j -> Sections.cell turns j 0) };
         one_round = one_round table;
         poll_at = (fun c -> polls.(c)) } }
