@@ -72,7 +72,7 @@ def test_forged_digest_does_not_help(tmp_path, data):
         (lambda data: data[:-40], "truncated"),
         (lambda data: data + b"\n", "garbled"),
         (lambda data: b"{}", "not a certificate"),
-        (lambda data: data.replace(b"CERT1", b"CERT4"), "format 4"),
+        (lambda data: data.replace(b"CERT1", b"CERT5"), "format 5"),
     ],
 )
 def test_damaged_file_is_an_error_that_names_it(tmp_path, data, damage, cause):

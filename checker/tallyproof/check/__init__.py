@@ -4,12 +4,12 @@ import contextlib
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal
 
 from msgspec.structs import replace
 
-from tallyproof.base.beside import beside, may_fork
 from tallyproof.base.deadline import Deadline, OutOfTime
+from tallyproof.check.papers import papers_of
 from tallyproof.counterexample import confirm
 from tallyproof.errors import InputError, ToolError
 from tallyproof.prover.certificate import pack
@@ -21,15 +21,8 @@ from tallyproof.prover.schedule import Schedule
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.result import Result
 from tallyproof.table import Table
-from tallyproof.table.buffer_rules import check_data
-from tallyproof.table.codec import digest
 from tallyproof.table.flat import MESSAGE, Flat
 from tallyproof.table.remarks import remarks_of
-from tallyproof.table.rules import provable_flat
-from tallyproof.table.warnings import find_warnings, shared_buffers
-
-if TYPE_CHECKING:
-    from tallyproof.verified.run import Encoded
 
 Engine = Literal["auto", "static", "tlc", "apalache"]
 DEFAULT_DEPTH = 10
@@ -37,7 +30,6 @@ SAFE = "safe in every interleaving, for any number of steps"
 SEARCHABLE_OPS = 400  # the largest table that a search of states is tried on
 SEARCH_STATES = 20_000
 FALLBACK_SECONDS = 120.0
-WORTH_A_PROCESS = 20_000  # operations
 
 
 def check(
@@ -70,25 +62,6 @@ def check_with_certificate(
     return job.run(engine, certify, DEFAULT_DEPTH), job.certificate
 
 
-class _Papers(NamedTuple):
-    """What a check needs of a table beside its proof, and so can be made meanwhile."""
-
-    digest: str
-    warnings: list[str]
-    shared_buffers: list[str]
-    encoded: "Encoded | None"
-
-
-def _papers(flat: Flat, encode: bool) -> _Papers:
-    check_data(flat)
-    papers = _Papers(digest(flat.table), find_warnings(flat), shared_buffers(flat), None)
-    if not encode:
-        return papers
-    from tallyproof.verified.run import encoded
-
-    return papers._replace(encoded=encoded(flat.table))
-
-
 class Check:
     """One check of a table, and the certificate of its proof."""
 
@@ -110,13 +83,10 @@ class Check:
 
     def run(self, engine: Engine, certify: bool, depth: int) -> Result:
         self.progress("checking the table's form")
-        flat, static = provable_flat(self.table), engine in ("auto", "static")
-        meanwhile = static and flat.size > WORTH_A_PROCESS and may_fork()
-        with beside(partial(_papers, flat, meanwhile and certify), meanwhile) as self._papers:
-            if not meanwhile:
-                self._papers()
+        with papers_of(self.table, engine in ("auto", "static"), certify) as self._papers:
+            flat = self._papers.flat
             result = self._verdict(flat, engine, certify, depth)
-            self.digest, warnings, shared, _ = self._papers()
+            self.digest, warnings, shared = self._papers.findings()
         del self._papers
         if result.verdict != "proved":
             self.certificate = None
@@ -176,7 +146,9 @@ class Check:
         stats = {"counter_backlog": proof.counter_backlog, "fifo_backlog": proof.fifo_backlog}
         result = Result(verdict="proved", message=SAFE, evidence=("static",), stats=stats)
         if proof.certificate is not None:
-            self.certificate = pack(proof.certificate._replace(digest=self._papers().digest))
+            self.certificate = pack(
+                proof.certificate._replace(digest=self._papers.findings().digest)
+            )
         if not certify:
             return replace(result, notes=("the verified checker was not asked",))
         why_not = proof.uncertified_because
@@ -201,11 +173,10 @@ class Check:
         from tallyproof import verified
 
         self.progress("running the verified checker")
-        ready, started = self._papers().encoded, time.monotonic()
+        checker = self._papers.checker or partial(verified.run_checker, self.table)
+        started = time.monotonic()
         try:
-            outcome = verified.run_checker(
-                self.table, self.certificate, self.deadline.remaining(), ready
-            )
+            outcome = checker(self.certificate, self.deadline.remaining())
         except OutOfTime:
             outcome = verified.Outcome("timeout")
         if outcome.status == "accepted":

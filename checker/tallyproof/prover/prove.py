@@ -60,7 +60,7 @@ def _prove(schedule: Schedule, digest: str | None) -> Proof:
         backlog = prove_by_runs(schedule)
         if digest is not None and (certificate := certify_by_runs(schedule, digest)):
             return Proof(backlog, 1, certificate)
-        return Proof(backlog, 1, None, "it rests on the order of events in later rounds")
+        return Proof(backlog, 1, None, "it needs an event to follow one of a later round")
     order, rank = run.order_and_rank()
     del run
     try:

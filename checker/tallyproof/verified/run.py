@@ -3,11 +3,13 @@
 import io
 import subprocess
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from tallyproof.base.deadline import Deadline, OutOfTime
-from tallyproof.base.process import run_tool
+from tallyproof.base.process import running
 from tallyproof.errors import ToolError
 from tallyproof.prover.certificate import read_frame
 from tallyproof.prover.contributions import find_collectives, wrong_result
@@ -50,6 +52,9 @@ class Outcome(NamedTuple):
     reason: str = ""
 
 
+Checker = Callable[[bytes, float | None], Outcome]  # given a certificate and a timeout
+
+
 class Encoded(NamedTuple):
     numbers: bytes
     names: list[str]
@@ -73,38 +78,48 @@ def encoded(table: Table) -> Encoded:
     return Encoded(stream.getvalue(), names)
 
 
-def run_checker(
-    table: Table, certificate: bytes, timeout: float | None = None, ready: Encoded | None = None
-) -> Outcome:
-    """Whether `certificate` proves the well-formed `table` safe, whatever digest it carries. It may
-    be `ready`, if it is `encoded` already.
+def run_checker(table: Table, certificate: bytes, timeout: float | None = None) -> Outcome:
+    """Whether `certificate` proves the well-formed `table` safe, whatever digest it carries.
 
     Raises InputError if the certificate is truncated or garbled, and ToolError if the checker dies.
     """
-    body = read_frame(certificate).body
+    with checker_for(table, encoded(table)) as checker:
+        return checker(certificate, timeout)
+
+
+@contextmanager
+def checker_for(table: Table, its: Encoded) -> Iterator[Checker]:
+    """`run_checker` for one certificate, with a program that reads the table in the meantime."""
     try:
-        checker = install_checker()
+        program = install_checker()
     except ToolError as error:
-        return Outcome("not-built", f"the verified checker is not built: {error}")
-    with tempfile.TemporaryDirectory(prefix="tallyproof-") as scratch:
-        table_file, sections_file = Path(scratch, "table"), Path(scratch, "sections")
-        numbers, names = ready or encoded(table)
-        table_file.write_bytes(numbers)
-        del numbers
-        sections_file.write_bytes(body)
+        unbuilt = Outcome("not-built", f"the verified checker is not built: {error}")
+        yield lambda certificate, timeout: unbuilt
+        return
+
+    def finish(certificate: bytes, timeout: float | None) -> Outcome:
+        sections_file.write_bytes(read_frame(certificate).body)
         try:
-            run = run_tool([checker, table_file, sections_file], timeout=timeout)
+            out, err = (it.decode(errors="replace") for it in child.communicate(b"\n", timeout))
         except subprocess.TimeoutExpired:
             return Outcome("timeout", f"the verified checker did not finish in {timeout:g} s")
-    if run.returncode == 0 and run.stdout == "accepted\n":
-        return Outcome("accepted")
-    if run.returncode == 0 and run.stdout == "too-large\n":
-        return Outcome("too-large", "a number is too large for the verified checker's 63 bits")
-    reason = _explain(table, names, run.stdout.split()) if run.returncode == 0 else None
-    if reason is None:
-        said = (run.stderr or run.stdout).strip()[-300:] or "no output"
-        raise ToolError(f"the verified checker {checker} ended with {run.returncode}: {said}")
-    return Outcome("refused", reason)
+        if child.returncode == 0 and out == "accepted\n":
+            return Outcome("accepted")
+        if child.returncode == 0 and out == "too-large\n":
+            return Outcome("too-large", "a number is too large for the verified checker's 63 bits")
+        reason = _explain(table, names, out.split()) if child.returncode == 0 else None
+        if reason is None:
+            said = (err or out).strip()[-300:] or "no output"
+            raise ToolError(f"the verified checker {program} ended with {child.returncode}: {said}")
+        return Outcome("refused", reason)
+
+    with tempfile.TemporaryDirectory(prefix="tallyproof-") as scratch:
+        table_file, sections_file = Path(scratch, "table"), Path(scratch, "sections")
+        table_file.write_bytes(its.numbers)
+        names = its.names
+        del its
+        with running([program, table_file, sections_file]) as child:
+            yield finish
 
 
 def _explain(table: Table, names: list[str], answer: list[str]) -> str | None:

@@ -62,4 +62,6 @@ let () =
   Gc.set { (Gc.get ()) with space_overhead = 400 };
   Sys.set_signal Sys.sigchld Signal_default;
   let table = Table_file.read Sys.argv.(1) in
+  (* A line says that the certificate is there. *)
+  ignore (read_line ());
   print_endline (answer table (Sections.parse (Table_file.contents Sys.argv.(2))))
