@@ -30,7 +30,8 @@ def test_format_1(command, table, stored, verdict):
     assert not any("different table" in note for note in result.get("notes", ()))
 
 
-def test_a_certificate_of_format_3():
-    folder = FIRST.with_name("format-3")
-    _, result = tallyproof_json("recheck", folder / "paces.table.json", folder / "paces.cert")
+@pytest.mark.parametrize(("format", "name"), [(3, "paces"), (4, "laps"), (4, "borrowing")])
+def test_later_certificates(format, name):
+    folder = FIRST.with_name(f"format-{format}")
+    _, result = tallyproof_json("recheck", folder / f"{name}.table.json", folder / f"{name}.cert")
     assert (result["verdict"], result["evidence"]) == ("proved", ["coq"])

@@ -9,7 +9,6 @@ import pytest
 from support.certificates import unpack
 from support.tables import op, read, send, table, wait
 from tallyproof.check import check, check_with_certificate
-from tallyproof.errors import InputError
 from tallyproof.machine.explore import explore
 from tallyproof.prover.certificate import pack
 from tallyproof.verified import recheck
@@ -37,3 +36,46 @@ def with_buffers(rng):
             writer[step].insert(first, op("write", buffer=f"{buffer}{step}", at=at))
             reader[step].insert(second, read(f"{buffer}{(step - lag) % banks}", at=at, lag=lag))
     return table(clients, counter_bits=rng.choice([3, 4, 32]))
+
+
+@pytest.mark.parametrize("ahead", [1, 4, 10**6])
+def test_a_source_that_has_to_run_ahead_is_certified(ahead):
+    assert check(table(borrowing(ahead, ahead + 1))).evidence == ("static", "coq")
+
+
+def test_the_checker_accepts_each_proof():
+    tally = Counter()
+    for seed in range(120):
+        result = check(found := with_buffers(random.Random(seed)), "static")
+        if result.verdict == "proved":
+            assert (result.evidence, explore(found, 300).kind) == (("static", "coq"), None), seed
+        tally[result.verdict] += 1
+    assert min(tally["proved"], tally["violated"]) > 10 and not tally["unknown"]
+
+
+def test_a_read_that_is_safe_only_by_being_a_round_ahead_has_no_certificate_and_says_so():
+    clients = borrowing()
+    clients["source"]["steps"][0].insert(1, read("x", at="sink", lag=2))
+    clients["sink"]["steps"][0].insert(1, op("write", buffer="x"))
+    result = check(table(clients))
+    assert (result.verdict, result.evidence) == ("proved", ("static",))
+    assert "one of a later round" in result.notes[0]
+
+
+def test_a_run_does_not_hide_a_deadlock():
+    _, data = check_with_certificate(table(borrowing()))
+    stuck = table(borrowing(credits=1))
+    assert check(stuck).kind == "deadlock"
+    assert recheck(stuck, data).status == "refused"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda turns: -np.sort(-turns), np.flip, lambda turns: turns[:3], lambda turns: turns + 1],
+)
+def test_turns_that_are_no_run_are_refused(change):
+    _, data = check_with_certificate(safe := table(borrowing()))
+    turns = unpack(data).turns[:, 0]
+    assert data.startswith(b"TPCERT4\n") and recheck(safe, data).status == "accepted"
+    forged = unpack(data)._replace(turns=change(turns)[:, None])
+    assert recheck(safe, pack(forged)).status == "refused"

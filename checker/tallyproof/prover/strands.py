@@ -121,12 +121,14 @@ def _strands(flat: Flat, row: Array, laps: int, rare: Array) -> Strands | None:
     ops, steps, in_core = flat.ops, flat.period // laps, np.flatnonzero(~rare).astype(np.int32)
     if not _repeats(ops.client[in_core], ops.step[in_core], row[in_core], laps, steps):
         return None
-    # The core has no anchors, and so cannot pop its messages at an operation of the rest.
-    receivers = flat.copies.to[((ops.sort == MESSAGE) & ~rare)[flat.copies.op]]
-    if np.isin(ops.client[rare & ops.polls], receivers).any():
-        return None
     rest = np.flatnonzero(rare)
-    owner = ops.client[rest]
+    owner, posts = ops.client[rest], np.flatnonzero((ops.sort == MESSAGE)[flat.copies.op])
+    # To pop its messages while the other strand polls, a strand needs an anchor at their receiver.
+    receiver, of_rest = flat.copies.to[posts], rare[flat.copies.op[posts]]
+    if np.isin(receiver[~of_rest], owner[ops.polls[rest]]).any():
+        return None
+    if not np.isin(receiver[of_rest], owner).all():
+        return None
     before = np.where(rest > flat.first_op[owner], rest, flat.first_op[owner + 1]) - 1
     in_rest = np.sort(np.concatenate([rest, before[~rare[before]]]))
     anchors = ~rare[in_rest]
