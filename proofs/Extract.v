@@ -46,5 +46,5 @@ Extract Inlined Constant Dict.empty => "In_place.empty".
 Extract Inlined Constant Dict.get => "In_place.get".
 Extract Inlined Constant Dict.put => "In_place.put".
 
-Separate Extraction Tallyproof.Machine check check_unrolled check_folded shows
+Separate Extraction Tallyproof.Machine check check_paces unrolled check_folded shows
   Validate.first_tracker Validate.feed Validate.position.

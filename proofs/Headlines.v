@@ -17,15 +17,15 @@ Theorem accepted_tables_are_safe : forall (T : table) (C : certificate),
   (forall half, check T C half = None) -> forall s v, reachable T s -> ~ violation T s v.
 Proof. exact Sound.check_sound. Qed.
 
-(** The same where clients keep different paces, with [check_unrolled] of Checker/Paces.v. *)
-Theorem unrolled_tables_are_safe : forall (T : table) (P : paces) (C : certificate),
-  (forall half, check_unrolled T P C half = None) -> forall s v, reachable T s -> ~ violation T s v.
-Proof. exact Unrolling.check_unrolled_sound. Qed.
-
-(** And for a round that is checked as two strands and a run, with [check_folded] of Checker/Strands.v. *)
+(** The same for a round that is checked as two strands and a run, with [check_folded] of Checker/Strands.v. *)
 Theorem folded_tables_are_safe : forall (T : table) (F : folding) (of_core of_rest : certificate),
   (forall half, check_folded T F of_core of_rest half = None) -> forall s v, reachable T s -> ~ violation T s v.
 Proof. exact Folding.check_folded_sound. Qed.
+
+(** Where clients keep different paces, either check is of the unrolled table: see Checker/Paces.v. *)
+Theorem unrolled_tables_are_safe : forall (T : table) (P : paces),
+  check_paces T P = None -> safe (unrolled T P) -> forall s v, reachable T s -> ~ violation T s v.
+Proof. exact Unrolling.check_paces_sound. Qed.
 
 (** * The checker does accept *)
 

@@ -3,10 +3,12 @@
 import io
 import pickle
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager, suppress
 from functools import cache, lru_cache, partial
 from hashlib import sha256
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -21,29 +23,61 @@ from tallyproof.table.remarks import Remarks, attach_remarks, remarks_of
 
 CONNECT_SECONDS = 10
 PATIENCE = 300.0  # seconds without any worker, after which the jobs that are left fail
+LOOK_AGAIN = 2.0  # seconds
+_LOST = CancelledError, OSError  # what Dask raises once its scheduler is gone
 
 
 @contextmanager
-def on_cluster(address: str) -> Iterator[None]:
-    """Within the block, searches run on the workers of the Dask scheduler at `address`."""
+def on_cluster(
+    address: str, timeout: float | None = None, warn: Callable[[str], None] = lambda text: None
+) -> Iterator[None]:
+    """Within the block, searches run on the workers of the Dask scheduler at `address`. They wait
+    for a worker at most `timeout` seconds. `warn` is told once of each reason why a job fails."""
     if not address.strip():
         raise InputError("--cluster: expected a scheduler's address, such as tcp://head:8786")
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(f"--cluster {address}: no Dask scheduler answers: {error}") from None
-    with closing(client), running_on(_Dask(client)):
+    with (
+        closing(client),
+        running_on(_Dask(client, inf if timeout is None else timeout, cache(warn))),
+    ):
         yield
 
 
 class _Dask:
-    def __init__(self, client: Any) -> None:
-        self.client = client
+    def __init__(self, client: Any, timeout: float, warn: Callable[[str], None]) -> None:
+        self.client, self._timeout, self._warn = client, timeout, warn
+        self._unstaffed = 0.0  # seconds spent waiting since there last was a worker
 
     def width(self) -> int:
-        return sum(self.client.nthreads().values())
+        try:
+            return sum(self.client.nthreads().values()) if self.client.status == "running" else 0
+        except _LOST:
+            return 0
 
     def run(self, jobs: Jobs, progress: Progress) -> Outcomes:
+        left = dict(jobs)
+        try:
+            with closing(self._outcomes(jobs, progress)) as outcomes:
+                for name, outcome in outcomes:
+                    del left[name]
+                    yield name, self._noted(outcome)
+            reason = f"the cluster has had no worker for {min(self._timeout, PATIENCE):g} s"
+        except _LOST:
+            reason = "the cluster's scheduler was lost"
+        yield from ((name, self._noted(Failed(reason))) for name in left)
+
+    def _noted(self, outcome: Any) -> Any:
+        if isinstance(outcome, Failed):
+            self._warn(f"some checks were not done: {outcome.reason}")
+        return outcome
+
+    def _outcomes(self, jobs: Jobs, progress: Progress) -> Outcomes:
+        """Those of the jobs that end before the patience with an empty cluster does."""
+        if self.client.status != "running":
+            raise CancelledError
         submit = partial(self.client.submit, pure=False)
         # A table is the result of a task, and is not scattered, so that it outlives any worker.
         tables: dict[int, Any] = {}
@@ -57,23 +91,23 @@ class _Dask:
             needed = [tables[id(table)] for table in pickler.tables]
             names[submit(_work, _release(), stream.getvalue(), *needed)] = name
         try:
-            staffed = time.monotonic()
             while names:
-                progress(f"{len(jobs) - len(names)} of {len(jobs)} checks are done on the cluster")
+                started, staffed = time.monotonic(), self.width() > 0
+                if not staffed and self._unstaffed >= min(self._timeout, PATIENCE):
+                    return
+                stage = f"{len(jobs) - len(names)} of {len(jobs)} checks are done on the cluster"
+                progress(stage if staffed else f"{stage}, which has no worker")
                 try:
-                    done = distributed.wait(list(names), 5, "FIRST_COMPLETED").done
+                    done = distributed.wait(list(names), LOOK_AGAIN, "FIRST_COMPLETED").done
                 except TimeoutError:
                     done = ()
+                self._unstaffed = 0 if staffed else self._unstaffed + time.monotonic() - started
                 for future in done:
                     yield names.pop(future), _outcome(future)
-                if done or self.width():
-                    staffed = time.monotonic()
-                elif time.monotonic() - staffed > PATIENCE:
-                    reason = f"the cluster has had no worker for {PATIENCE:g} s"
-                    yield from ((name, Failed(reason)) for name in names.values())
-                    return
         finally:
-            self.client.cancel(list(names))
+            with suppress(*_LOST):
+                if self.client.status == "running":
+                    self.client.cancel(list(names))
 
 
 def _outcome(future: Any) -> Any:

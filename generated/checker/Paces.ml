@@ -1,5 +1,4 @@
 (* Extracted from Paces.v by make -C proofs extract. Do not edit. *)
-open Certificate
 open Check
 open Flags
 open Machine
@@ -76,10 +75,7 @@ let keeps_pace t p c i =
          at_pace p c (not (is_plain w)) (d, (fst w).buffer)) (receivers o)
      | None -> true)
 
-(** val check_unrolled :
-    table -> paces -> certificate -> half -> refusal option **)
+(** val check_paces : table -> paces -> refusal option **)
 
-let check_unrolled t p c h =
-  match each_operation t KeepsPace (keeps_pace t p) with
-  | Some r -> Some r
-  | None -> check (unrolled t p) c h
+let check_paces t p =
+  each_operation t KeepsPace (keeps_pace t p)

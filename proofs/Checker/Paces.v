@@ -49,8 +49,7 @@ Definition keeps_pace (c : client) (i : Z) : bool :=
   | None => true
   end.
 
-(** [None] for both halves accepts the table. The certificate is of the unrolled one. *)
-Definition check_unrolled (C : certificate) (h : half) : option refusal :=
-  each_operation T KeepsPace keeps_pace ;; check unrolled C h.
+(** [None] lets a check of the unrolled table stand for one of this. *)
+Definition check_paces : option refusal := each_operation T KeepsPace keeps_pace.
 
 End Paces.

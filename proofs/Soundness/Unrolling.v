@@ -3,7 +3,7 @@
 
 From Tallyproof Require Import Machine.
 From Tallyproof.Checker Require Import Loops Certificate Order Flags Check Paces.
-From Tallyproof.Soundness Require Import Steps Arithmetic Accepted Sound.
+From Tallyproof.Soundness Require Import Steps Arithmetic Accepted.
 
 Definition with_flags (s : state) (values : place -> Z) : state :=
   {| flag_value := values; pc := pc s; chosen := chosen s; sent := sent s; fetched := fetched s;
@@ -204,10 +204,9 @@ Qed.
 
 End Unrolling.
 
-Theorem check_unrolled_sound T P C : (forall h, check_unrolled T P C h = None) -> safe T.
+Theorem check_paces_sound T P : check_paces T P = None -> safe (unrolled T P) -> safe T.
 Proof.
-  intros H s v R V; destruct (then_none _ _ (H First)) as [Hpaced%each_operation_none _].
-  pose proof (check_sound _ C (fun h => proj2 (then_none _ _ (H h)))) as Hsafe.
+  intros Hpaced%each_operation_none Hsafe s v R V.
   destruct (reachable_unrolled T P Hpaced s R) as [f R'].
   exact (Hsafe _ v R' (violation_unrolled T P Hpaced s f v R V)).
 Qed.

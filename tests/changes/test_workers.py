@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from functools import partial
 
 import pytest
@@ -61,19 +62,26 @@ def test_a_time_limit_that_is_swallowed_comes_again():
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """A scheduler's address, and its two workers, which stand in an empty folder."""
+    with cluster_in(tmp_path_factory.mktemp("cluster"), workers=2) as (address, started):
+        yield address, started[1:]
+
+
+@contextmanager
+def cluster_in(folder, workers):
+    """The address, and the processes: first the scheduler."""
     import distributed
 
-    folder = tmp_path_factory.mktemp("cluster")
     start = partial(subprocess.Popen, cwd=folder, stderr=subprocess.DEVNULL)
     local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     dask, file = PROGRAM.with_name("dask"), folder / "scheduler.json"
     worker = dask, "worker", *local, "--scheduler-file", file, "--nthreads", "1", "--no-nanny"
     started = [start([dask, "scheduler", *local, "--port", "0", "--scheduler-file", file])]
     try:
-        started += start(worker), start(worker)
+        started += (start(worker) for _ in range(workers))
         with distributed.Client(scheduler_file=file, timeout=300) as client:
-            client.wait_for_workers(2, timeout=300)
-        yield json.loads(file.read_text())["address"], started[1:]
+            if workers:
+                client.wait_for_workers(workers, timeout=300)
+        yield json.loads(file.read_text())["address"], started
     finally:
         for process in started:
             process.kill()
@@ -124,6 +132,21 @@ def test_a_cluster_gives_the_same_answers_and_outlives_a_worker(cluster, tmp_pat
         workers[1].kill()
         monkeypatch.setattr(module, "PATIENCE", 0)
         assert "no worker" in failing({"job": int})["job"]
+
+
+@pytest.mark.slow
+def test_a_cluster_without_workers_or_that_loses_its_scheduler_leaves_checks_unknown(tmp_path):
+    with cluster_in(tmp_path, workers=0) as (address, (scheduler,)):
+        jam = FOLDER / "migration-no-polling.json"
+        done = tallyproof("fix", jam, "--cluster", address, "--timeout", "5")
+        assert "not done: the cluster has had no worker for 5 s" in done.stderr
+        command = [PROGRAM, "mutate", RING, "--cluster", address, "--json"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as search:
+            assert any(b"which has no worker" in line for line in search.stderr)
+            scheduler.terminate()
+            errors, answer = search.stderr.read().decode(), json.load(search.stdout)
+    assert "scheduler was lost" in errors and "Traceback" not in errors
+    assert {it["conclusion"] for it in answer["findings"]} == {"unknown"}
 
 
 def test_a_cluster_needs_an_address():

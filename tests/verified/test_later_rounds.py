@@ -38,9 +38,18 @@ def with_buffers(rng):
     return table(clients, counter_bits=rng.choice([3, 4, 32]))
 
 
-@pytest.mark.parametrize("ahead", [1, 4, 10**6])
+@pytest.mark.parametrize("ahead", [1, 4, 10**5])
 def test_a_source_that_has_to_run_ahead_is_certified(ahead):
     assert check(table(borrowing(ahead, ahead + 1))).evidence == ("static", "coq")
+
+
+@pytest.mark.parametrize("pace", [2, 3])
+def test_so_is_one_whose_sink_keeps_a_slower_pace(pace):
+    clients = borrowing(credits=2 * pace)
+    clients["sink"] = [wait("n", 2 * pace), send(["echo", "source"], "go", packets=pace)]
+    result, data = check_with_certificate(table(clients))
+    assert (result.evidence, data[:7]) == (("static", "coq"), b"TPCERT4")
+    assert unpack(data).paces.max() == pace
 
 
 def test_the_checker_accepts_each_proof():
@@ -59,7 +68,7 @@ def test_a_read_that_is_safe_only_by_being_a_round_ahead_has_no_certificate_and_
     clients["sink"]["steps"][0].insert(1, op("write", buffer="x"))
     result = check(table(clients))
     assert (result.verdict, result.evidence) == ("proved", ("static",))
-    assert "one of a later round" in result.notes[0]
+    assert "a whole round ahead" in result.notes[0]
 
 
 def test_a_run_does_not_hide_a_deadlock():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from support.certificates import change_certificate, change_table, unpack
-from support.models import anton
+from support.models import anton, write_model
 from support.random_tables import lapped_table
 from support.tables import op, read, send, table, wait
 from tallyproof import check as checking
@@ -15,6 +15,7 @@ from tallyproof.base.deadline import Deadline
 from tallyproof.check import check, check_with_certificate
 from tallyproof.counterexample import confirm
 from tallyproof.errors import InputError
+from tallyproof.load import load
 from tallyproof.prover.certificate import pack
 from tallyproof.prover.folded import prove_folded
 from tallyproof.prover.schedule import Schedule
@@ -167,10 +168,24 @@ def test_random_changes_never_get_an_unsafe_table_accepted(seeds):
     assert min(tally[True, False], tally[False, True]) > len(seeds) / 6
 
 
+def test_a_rare_packet_is_acknowledged_by_a_long_way_through_the_core(tmp_path):
+    body = """
+        for counter in "there", "back":
+            a.send([it["a"] for it in node.neighbours()], counter=counter)
+            a.wait(counter)
+        with node.every(8):
+            a.send(node.at(4, 0, 0)["a"], "far")
+            a.wait("far")
+            a.read("far")
+    """
+    result = check(load(write_model(tmp_path, body, '[parameters]\ntorus = "10x4x4"')))
+    assert (result.evidence, result.stats["laps"]) == (("static", "coq"), 8)
+
+
 def test_anton_is_proved_by_a_quarter_of_its_round():
     result, data = check_with_certificate(anton("dhfr", torus="4x4x4"))
     certificate = unpack(data)
-    assert (result.evidence, certificate.laps) == (("static", "coq"), 4)
+    assert (result.evidence, result.stats["laps"]) == (("static", "coq"), 4)
     assert len(certificate.order) + len(certificate.rest_order) < 0.3 * result.stats["operations"]
 
 

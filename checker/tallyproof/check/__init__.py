@@ -144,6 +144,8 @@ class Check:
         if isinstance(proof, Result):
             return proof
         stats = {"counter_backlog": proof.counter_backlog, "fifo_backlog": proof.fifo_backlog}
+        if proof.laps > 1:
+            stats["laps"] = proof.laps
         result = Result(verdict="proved", message=SAFE, evidence=("static",), stats=stats)
         if proof.certificate is not None:
             self.certificate = pack(

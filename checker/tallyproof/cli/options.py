@@ -38,7 +38,9 @@ def _finite(seconds: float | None) -> float | None:
 
 Timeout = Annotated[
     float | None,
-    typer.Option(metavar="SECONDS", callback=_finite, help="Give up, as unknown, after this."),
+    typer.Option(  # eager, as --cluster needs it
+        metavar="SECONDS", callback=_finite, is_eager=True, help="Give up, as unknown, after this."
+    ),
 ]
 
 
@@ -51,7 +53,15 @@ def _connect(context: typer.Context, address: str | None) -> None:
     except ModuleNotFoundError as error:
         advice = "`pip install '.[cluster]'` in the checkout installs it"
         raise ToolError(f"--cluster needs Dask: {error}; {advice}") from None
-    context.with_resource(on_cluster(address))
+    import logging
+
+    for name in "distributed", "distributed.client":  # their errors come as our own
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    context.with_resource(on_cluster(address, context.params.get("timeout"), _warn))
+
+
+def _warn(text: str) -> None:
+    print(printable(f"warning: {text}"), file=sys.stderr)
 
 
 Cluster = Annotated[
@@ -78,7 +88,7 @@ def finish(answer: object, as_json: bool, lines: Iterable[str], exit_code: int =
 def warn_of_model(table: Table) -> None:
     """Print a model's warnings, in a command whose answer has no place for them."""
     for warning in remarks_of(table).warnings:
-        print(printable(f"warning: {warning}"), file=sys.stderr)
+        _warn(warning)
 
 
 def _drawable(path: Path | None) -> Path | None:

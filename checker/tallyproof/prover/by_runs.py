@@ -52,14 +52,22 @@ def prove_by_runs(schedule: Schedule) -> int:
 def certify_by_runs(schedule: Schedule, digest: str) -> Certificate | None:
     """The certificate of a table that `prove_by_runs` has proved, if it can have one: its facts
     are those of runs, and its order is a run in which every client gets through the first round."""
-    run, size, turns = GreedyRun(schedule), schedule.size, 0
-    while (run.state.position < size)[schedule.active].any():
-        turns += (ran := run.one_more_round())
-        if not ran or turns > SPARE_TURNS + 4 * size:
-            return None
-    stamps = np.concatenate([stretch.stamps for stretch in run.stretches])
-    order = stamps[stamps < size].astype(np.int32)
+    run, size = GreedyRun(schedule), schedule.size
+
+    def is_through() -> bool:
+        return bool((run.state.position >= size)[schedule.active].all())
+
     try:
+        for _ in range(LONGEST_LAG):  # skipping through a cycle would use up all of its credits
+            if is_through():
+                break
+            run.one_more_round()
+        run.settle(until=is_through)
+        turns = sum(len(stamps) * times for stamps, times in run.stretches)
+        if not is_through() or turns > SPARE_TURNS + 4 * size:
+            return None
+        stamps = np.concatenate([stretch.stamps for stretch in run.stretches])
+        order = stamps[stamps < size].astype(np.int32)
         counting = Counting(schedule, np.argsort(order).astype(np.int32))
         counting.tight[:] = False
         argument = Argument(counting, order)
@@ -67,8 +75,10 @@ def certify_by_runs(schedule: Schedule, digest: str) -> Certificate | None:
         return None
     if not argument.certifiable:
         return None
-    no_rest = np.zeros((0, 2), np.int64)
-    return folded(schedule.ops.client[stamps % size], 1, no_rest, argument.certificate(digest))
+    clients = [np.tile(schedule.ops.client[it % size], times) for it, times in run.stretches]
+    return folded(
+        np.concatenate(clients), 1, np.zeros((0, 2), np.int64), argument.certificate(digest)
+    )
 
 
 def _prove_races(schedule: Schedule) -> None:

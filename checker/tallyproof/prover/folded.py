@@ -1,6 +1,7 @@
 """Proves a round that repeats its steps by its two strands: see strands.py."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from tallyproof.table.events import Move
 from tallyproof.table.flat import MESSAGE, Flat
 
 LAPS_TRIED = 3  # for a race of the core, which the rest may settle in some laps
+PATIENCE = 16  # searches of the whole core that fail, before the others are kept nearby
 
 
 def prove_folded(schedule: Schedule, digest: str | None) -> Proof:
@@ -48,7 +50,9 @@ def prove_folded(schedule: Schedule, digest: str | None) -> Proof:
         rows = np.stack([strands.rest.kept, strands.anchors], axis=1)
         parts = (it.certificate(digest) for it in arguments)
         certificate = folded(turns, strands.core.laps, rows, *parts)
-    return Proof(max(it.counter_backlog for it in arguments), 1, certificate)
+    return Proof(
+        max(it.counter_backlog for it in arguments), 1, certificate, laps=strands.core.laps
+    )
 
 
 def _polls_everywhere(flat: Flat) -> bool:
@@ -99,7 +103,10 @@ def _given(strands: Strands, core: Search, rest: Schedule) -> BaseFacts:
     lap, event = np.divmod(strands.core.next_stamp(strands.rest.kept[source]), core.schedule.size)
     deadline = strands.core.next_stamp(strands.rest.kept[anchor])
     deadline += (rounds * strands.core.laps - lap) * core.schedule.size
-    shown = core.shows(4 * event + DONE, deadline)
+    failed = [*islice(core.failures(4 * event + DONE, deadline), PATIENCE)]
+    shown = ~np.isin(np.arange(len(event)), failed)
+    if len(failed) == PATIENCE:
+        shown = core.shows(4 * event + DONE, deadline)
     source, target = source[shown], (anchor + rounds * size)[shown]
     return BaseFacts(
         4 * source + DONE, target, np.full(len(source), GIVEN), np.full(len(source), -1)

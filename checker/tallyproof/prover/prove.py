@@ -30,6 +30,7 @@ class Proof:
     uncertified_because: str = ""
     backlogs: Array | None = None  # the same bound, by mark
     edges: Edges | None = None  # the stores that awaits are shown to wait for
+    laps: int = 1  # of its core, if it is by strands
 
 
 def prove(schedule: Schedule, digest: str | None) -> Proof:
@@ -60,7 +61,9 @@ def _prove(schedule: Schedule, digest: str | None) -> Proof:
         backlog = prove_by_runs(schedule)
         if digest is not None and (certificate := certify_by_runs(schedule, digest)):
             return Proof(backlog, 1, certificate)
-        return Proof(backlog, 1, None, "it needs an event to follow one of a later round")
+        return Proof(
+            backlog, 1, None, "it rests on one client being a whole round ahead of another"
+        )
     order, rank = run.order_and_rank()
     del run
     try:

@@ -18,16 +18,13 @@ let obligation = function
   | PollsEverywhere -> "polls-everywhere"
   | GetsEnough -> "gets-enough"
 
-(* One of the three checks of Headlines.v, for either half. *)
+(* One of the two checks of Headlines.v, for either half. *)
 let check_of table (sections : Sections.t) : half -> refusal option =
   match sections.folding with
   | Some folding ->
       let split = Strand_index.make table folding in
       let hints strand = Hints.make (Strands.table_of table strand) in
       Strands.check_folded table split (hints split.core sections) (hints split.rest folding.of_rest)
-  | None when sections.paces.rows > 0 ->
-      let paces = Pace_index.make table sections in
-      Paces.check_unrolled table paces (Hints.make (Paces.unrolled table paces) sections)
   | None -> check table (Hints.make table sections)
 
 let accepted_exit = 77
@@ -43,8 +40,16 @@ let side_by_side check =
       | refused -> Unix.kill copy Sys.sigkill; refused
       | exception error -> Unix.kill copy Sys.sigkill; raise error)
 
+let refusal table (sections : Sections.t) =
+  if sections.paces.rows = 0 then side_by_side (check_of table sections)
+  else
+    let paces = Pace_index.make table sections in
+    match Paces.check_paces table paces with
+    | None -> side_by_side (check_of (Paces.unrolled table paces) sections)
+    | refused -> refused
+
 let answer table sections =
-  match side_by_side (check_of table sections) with
+  match refusal table sections with
   | None -> "accepted"
   | Some BadTable -> "table"
   | Some Misfit -> "misfit"
