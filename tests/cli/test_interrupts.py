@@ -38,7 +38,7 @@ def interrupted_at_import(folder, module, number=signal.SIGINT, **options):
     return run("check", FOLDER / "gather.json", "--no-coq", env=env, **options)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("module", ["typer", "msgspec", "numpy"])
 def test_during_start_up(module, number, tmp_path):
     assert interrupted_at_import(tmp_path, module, number) == (130, b"")

@@ -18,6 +18,7 @@ from tallyproof.errors import InputError
 from tallyproof.load import load
 from tallyproof.prover.certificate import pack
 from tallyproof.prover.folded import prove_folded
+from tallyproof.prover.runs import GreedyRun
 from tallyproof.prover.schedule import Schedule
 from tallyproof.prover.search_loops import GIVEN
 from tallyproof.prover.suspicion import Suspicion
@@ -180,6 +181,27 @@ def test_a_rare_packet_is_acknowledged_by_a_long_way_through_the_core(tmp_path):
     """
     result = check(load(write_model(tmp_path, body, '[parameters]\ntorus = "10x4x4"')))
     assert (result.evidence, result.stats["laps"]) == (("static", "coq"), 8)
+
+
+def test_a_strand_that_needs_many_runs_is_given_up(monkeypatch):
+    """In each group, only the core keeps one rare packet ahead of the other."""
+    clients, passes = {}, []
+    for a, b, c in ((f"a{k}", f"b{k}", f"c{k}") for k in range(200)):
+        asks, answers = [send([a, b], "go"), wait("back", 2)], [wait("go"), send(c, "back")]
+        ends = [wait("n"), op("reset", counter="n"), read("x"), read("y"), send([a, b], "thanks")]
+        clients[a] = {"steps": [[send(c, "n", "x"), *answers, wait("thanks")], *[answers] * 7]}
+        clients[b] = {"steps": [[*answers, send(c, "n", "y"), wait("thanks")], *[answers] * 7]}
+        clients[c] = {"steps": [[wait("n"), *asks, *ends], *[asks] * 7]}
+    advance = GreedyRun.advance
+    monkeypatch.setattr(GreedyRun, "advance", lambda *it: passes.append(1) or advance(*it))
+    assert fold(table(clients)) == []
+    assert len(passes) < 100 and check(table(clients)).evidence == ("static", "coq")
+
+
+def test_a_rest_that_names_an_operation_twice_is_refused_at_once():
+    certificate = unpack(fold(safe := now_and_then()))
+    forged = certificate._replace(rest=certificate.rest.repeat(2, axis=0))
+    assert "do not fit" in recheck(safe, pack(forged)).reason
 
 
 def test_anton_is_proved_by_a_quarter_of_its_round():

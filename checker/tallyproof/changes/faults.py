@@ -14,8 +14,8 @@ from tallyproof.changes import flips
 from tallyproof.changes.sites import Lined, Site, site_of
 from tallyproof.changes.trials import check_changed
 from tallyproof.prover.counters import TooLarge
-from tallyproof.prover.runs import GreedyRun, Unsettled
-from tallyproof.prover.schedule import ARRIVED, NEVER, Schedule
+from tallyproof.prover.runs import GreedyRun
+from tallyproof.prover.schedule import ARRIVED, NEVER, Schedule, Unsettled
 from tallyproof.table import Table
 from tallyproof.table.edit import edit_client, edit_clients
 from tallyproof.table.effects import Effects, Place, all_effects, overlap

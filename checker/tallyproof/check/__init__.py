@@ -16,8 +16,7 @@ from tallyproof.prover.certificate import pack
 from tallyproof.prover.contributions import find_collectives, wrong_result
 from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.prove import Proof, prove
-from tallyproof.prover.runs import Unsettled
-from tallyproof.prover.schedule import Schedule
+from tallyproof.prover.schedule import Schedule, Unsettled
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.result import Result
 from tallyproof.table import Table

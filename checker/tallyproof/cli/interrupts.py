@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM end the program quietly with one exit code, whenever they come."""
+"""Ctrl-C, SIGTERM and SIGHUP end the program quietly with one exit code, whenever they come."""
 
 import _thread
 import os
@@ -17,9 +17,8 @@ class Interrupts:
     seen = False
 
     def __enter__(self) -> "Interrupts":
-        numbers = [signal.SIGTERM]
-        if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as it is in a background job
-            numbers.append(signal.SIGINT)
+        heeded = (signal.SIGINT, signal.SIGHUP)  # unless a background job or `nohup` ignores them
+        numbers = [signal.SIGTERM, *(it for it in heeded if signal.getsignal(it) != signal.SIG_IGN)]
         self._handlers = {number: signal.signal(number, self._on_signal) for number in numbers}
         self._hook, sys.unraisablehook = sys.unraisablehook, self._on_unraisable
         return self

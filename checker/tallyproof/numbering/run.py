@@ -8,8 +8,8 @@ from tallyproof.base.arrays import Array, sort_order
 from tallyproof.base.deadline import Deadline
 from tallyproof.errors import InputError
 from tallyproof.prover.counters import TooLarge
-from tallyproof.prover.runs import GreedyRun, Unsettled
-from tallyproof.prover.schedule import Schedule
+from tallyproof.prover.runs import GreedyRun
+from tallyproof.prover.schedule import Schedule, Unsettled
 from tallyproof.table.cells import Cells
 from tallyproof.table.flat import MESSAGE, Flat
 

@@ -36,6 +36,7 @@ class Argument:
             gates, loose = gate_increments(search, counting, patience)
             if refuted := loose or self._awaits.drop_unsure(search, holdback, patience):
                 del gates, search, holdback
+                schedule.spend(patience)
                 (search, holdback), patience = graph(), 8 * patience
             schedule.progress("checking buffers")
             find_pops(search, holdback)

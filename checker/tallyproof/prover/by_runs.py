@@ -19,8 +19,8 @@ from tallyproof.prover.certificate import Certificate, folded
 from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.counting import Counting
 from tallyproof.prover.holdback import run_without
-from tallyproof.prover.runs import GreedyRun, Unsettled
-from tallyproof.prover.schedule import DONE, Schedule
+from tallyproof.prover.runs import GreedyRun
+from tallyproof.prover.schedule import DONE, Schedule, Unsettled
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table.flat import MESSAGE
 

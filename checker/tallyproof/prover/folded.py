@@ -1,6 +1,7 @@
 """Proves a round that repeats its steps by its two strands: see strands.py."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -13,8 +14,8 @@ from tallyproof.prover.certificate import folded
 from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.counting import BaseFacts, Counting
 from tallyproof.prover.prove import Proof
-from tallyproof.prover.runs import GreedyRun, Unsettled
-from tallyproof.prover.schedule import DONE, Schedule
+from tallyproof.prover.runs import GreedyRun
+from tallyproof.prover.schedule import DONE, Schedule, Unsettled
 from tallyproof.prover.search import Search
 from tallyproof.prover.search_loops import GIVEN
 from tallyproof.prover.strands import Strand, Strands, may_split, split
@@ -35,12 +36,13 @@ def prove_folded(schedule: Schedule, digest: str | None) -> Proof:
     schedule.progress("running one round")
     turns, strand = flat.ops.client[_first_round(schedule).order()], strands.core
     try:
-        arguments = [_argue(schedule.of(strand.flat))]
+        arguments = [_argue(schedule.attempt(strand.flat))]
         if (strand := strands.rest).flat.size:
-            rest = schedule.of(strand.flat)
+            rest = schedule.attempt(strand.flat)
             arguments.append(_argue(rest, _given(strands, arguments[0].search, rest)))
     except LostRace as lost:
-        raise Suspicion(str(lost), _lost_in_whole(schedule, strand, lost.race)) from None
+        whole = schedule.attempt(flat)
+        raise Suspicion(str(lost), _lost_in_whole(whole, strand, lost.race)) from None
     except (TooLarge, Unsettled, Suspicion):
         raise Suspicion("a strand is not shown to be safe") from None
     if not all(it.certifiable for it in arguments):
@@ -115,5 +117,6 @@ def _given(strands: Strands, core: Search, rest: Schedule) -> BaseFacts:
 
 def _lost_in_whole(schedule: Schedule, strand: Strand, race: Races) -> Iterator[list[Move]]:
     first = max(0, -(int(race.deadline[0]) // strand.flat.size))
-    for lap in range(first, first + min(LAPS_TRIED, strand.laps)):
-        yield from lost_races(schedule, strand.whole_race(race, lap % strand.laps), 0)
+    with suppress(Unsettled):
+        for lap in range(first, first + min(LAPS_TRIED, strand.laps)):
+            yield from lost_races(schedule, strand.whole_race(race, lap % strand.laps), 0)

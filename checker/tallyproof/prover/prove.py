@@ -15,8 +15,8 @@ from tallyproof.prover.counting import Counting
 from tallyproof.prover.flags import Edges
 from tallyproof.prover.moves import Script
 from tallyproof.prover.paces import Unrolled, find_paces, surplus_races
-from tallyproof.prover.runs import GreedyRun, Unsettled
-from tallyproof.prover.schedule import Schedule
+from tallyproof.prover.runs import GreedyRun
+from tallyproof.prover.schedule import Schedule, Unsettled
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table.events import Move
 from tallyproof.table.flat import Flat

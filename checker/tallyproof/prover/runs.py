@@ -16,14 +16,10 @@ from tallyproof.prover import run_loops
 from tallyproof.prover.counters import require_small
 from tallyproof.prover.flags import Edges
 from tallyproof.prover.run_loops import State, Withheld
-from tallyproof.prover.schedule import DONE, FETCHED, NEVER, Schedule
+from tallyproof.prover.schedule import DONE, FETCHED, NEVER, Schedule, Unsettled
 
 MAX_PASSES = 100_000
 TESTING = Edges(np.zeros(0, np.int64), np.zeros(0, np.int64))  # awaits test their flags
-
-
-class Unsettled(Exception):
-    """A run neither stopped nor fell into a cycle within `MAX_PASSES`."""
 
 
 class Stretch(NamedTuple):
@@ -174,6 +170,7 @@ class GreedyRun:
         return self.has_done(stamp)
 
     def one_more_round(self) -> int:
+        self.schedule.spend(1)
         return self.advance(self.state.position + self.schedule.size)
 
     def _checkpoint(self) -> _Checkpoint:

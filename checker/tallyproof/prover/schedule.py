@@ -1,5 +1,6 @@
 """What every part of the prover knows about the table."""
 
+import copy
 from collections.abc import Callable
 from functools import cached_property
 from typing import Literal
@@ -15,10 +16,15 @@ from tallyproof.table.flat import Flat
 
 LARGE = 8_000  # operations and copies; from here on, compiled loops repay loading numba
 MUCH_WORK = 1_000_000  # operations looked at; so they do for many runs of a smaller table
+FEW_PASSES = 32  # for a short cut, so that one that fails has cost linear time
 NEVER = 2**62  # a stamp or round that no run reaches
 
 # An event is 4 * index + tag. DONE is of an operation, and the rest are of a copy.
 DONE, FETCHED, ARRIVED, POPPED = range(4)
+
+
+class Unsettled(Exception):
+    """A run neither stopped nor fell into a cycle within the passes that it was allowed."""
 
 
 class Schedule:
@@ -36,11 +42,21 @@ class Schedule:
         self.flags = tabulate_flags(flat)
         self.active = np.diff(flat.first_op) > 0
         self.large = self.size + len(flat.copies.op) > LARGE
-        self._work = MUCH_WORK if compiled else 0
+        self._work, self._passes = MUCH_WORK if compiled else 0, NEVER
 
-    def of(self, part: Flat) -> "Schedule":
-        """The same for a part of the table."""
-        return Schedule(part, self.deadline, self.progress, self.large or self._work > MUCH_WORK)
+    def attempt(self, flat: Flat) -> "Schedule":
+        """The same for a strand of the table, or the table itself, with only a few passes."""
+        other = (
+            copy.copy(self) if flat is self.flat else Schedule(flat, self.deadline, self.progress)
+        )
+        other.large, other._work, other._passes = self.large, self._work, FEW_PASSES
+        return other
+
+    def spend(self, passes: int) -> None:
+        """Take note of work that may go over the whole table so many times."""
+        self._passes -= passes
+        if self._passes < 0:
+            raise Unsettled
 
     @property
     def balanced(self) -> bool:

@@ -12,8 +12,8 @@ from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.flags import Edges
 from tallyproof.prover.holdback import run_without
 from tallyproof.prover.prove import prove
-from tallyproof.prover.runs import TESTING, Unsettled
-from tallyproof.prover.schedule import DONE, Schedule
+from tallyproof.prover.runs import TESTING
+from tallyproof.prover.schedule import DONE, Schedule, Unsettled
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table.alike import client_kinds, family
 from tallyproof.table.effects import Place

@@ -15,8 +15,7 @@ from tallyproof.prover.contributions.findings import where
 from tallyproof.prover.contributions.history import Cell, History, Write
 from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.holdback import run_without
-from tallyproof.prover.runs import Unsettled
-from tallyproof.prover.schedule import ARRIVED, DONE, Schedule
+from tallyproof.prover.schedule import ARRIVED, DONE, Schedule, Unsettled
 from tallyproof.prover.suspicion import Suspicion
 from tallyproof.table import Table
 from tallyproof.table.alike import client_kinds, family

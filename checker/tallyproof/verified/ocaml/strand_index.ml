@@ -7,6 +7,9 @@ open Strands
 
 (* The positions of each client that the rest has, each with whether it is an anchor. *)
 let rest_positions table (rest : Sections.section) =
+  for row = 1 to rest.rows - 1 do
+    if Sections.cell rest row 0 <= Sections.cell rest (row - 1) 0 then raise Not_found
+  done;
   let row = ref 0 and first = ref 0 in
   Array.init table.clients (fun c ->
       let found = Places.pile () in
