@@ -1,8 +1,12 @@
-"""Prove, then generate, and then prove the images."""
+"""Prove, then generate, and then prove the images. For a large table these overlap in time."""
 
+import os
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
+from tallyproof.base.beside import beside
+from tallyproof.base.memory import without_cycle_collection
 from tallyproof.check import check
 from tallyproof.errors import InputError
 from tallyproof.generator.hardware.images import export_images
@@ -18,6 +22,8 @@ from tallyproof.table.effects import all_effects
 from tallyproof.table.ops import Hooked
 from tallyproof.table.origins import origin_of
 from tallyproof.timing.machine_file import MachineFile, bundled_machines, machine_for
+
+PARALLEL_FROM = 20_000  # operations; for fewer, a second process costs more than it saves
 
 
 class Wanted(NamedTuple):
@@ -42,34 +48,74 @@ def proved_files(
     progress: Callable[[str], None],
     wanted: Wanted,
 ) -> Generated:
-    proof = None if unchecked else check(table, timeout=timeout, progress=progress)
-    origin = Origin((proof and proof.digest) or digest(table), not unchecked, command)
-    warnings = list(proof.warnings if proof else ())
-    if proof is not None and proof.verdict != "proved":
-        return Generated(proof, origin, {}, warnings)
+    """With `unchecked`, the table must be well formed."""
+    process = os.getpid()
+
+    def show(stage: str) -> None:
+        if os.getpid() == process:
+            progress(stage)
+
+    generate = partial(_generate, table, command, unchecked, timeout, show, wanted)
+    if unchecked:
+        return generate()
+    with beside(generate, _in_parallel(table, timeout)) as generated:
+        proof = check(table, timeout=timeout, progress=progress)
+        if proof.verdict != "proved":
+            origin = Origin(proof.digest or digest(table), True, command)
+            return Generated(proof, origin, {}, list(proof.warnings))
+        progress("generating")
+        made = generated()
+    return made._replace(proof=proof, warnings=[*proof.warnings, *made.warnings])
+
+
+def _in_parallel(table: Table, timeout: float | None) -> bool:
+    """A proof with a time limit does not share its core."""
+    return timeout is None and table.operations >= PARALLEL_FROM
+
+
+@without_cycle_collection()
+def _generate(
+    table: Table,
+    command: str,
+    unchecked: bool,
+    timeout: float | None,
+    progress: Callable[[str], None],
+    wanted: Wanted,
+) -> Generated:
+    """All but the table's proof."""
+    origin = Origin(digest(table), not unchecked, command)
     progress("laying out memory")
     lowering = Lowering(table)
-    files = project_files(
-        table, origin, progress, warnings.extend, lowering=lowering, with_tables=wanted.tables
-    )
-    warnings += _zero_payloads(table)
-    if wanted.images is False:
-        return Generated(proof, origin, files, warnings)
-    try:
-        progress("encoding the images")
-        if table.kernel and "images" in table.kernel.programs:
-            raise InputError("one of the kernel's programs has their folder's name")
-        images = export_images(
-            lowering, widths_for(table, wanted.machine), origin.digest, origin.notice
+
+    def project() -> Generated:
+        warnings: list[str] = []
+        files = project_files(
+            table, origin, progress, warnings.extend, lowering=lowering, with_tables=wanted.tables
         )
-        del lowering
-        of_images = None if unchecked else _prove_images(images, timeout, progress)
-    except InputError as error:
-        if wanted.images:
-            raise InputError(f"no images: {error}") from None
-        return Generated(proof, origin, files, [*warnings, f"the images are left out: {error}"])
-    files |= {f"images/{name}": content for name, content in images.items()}
-    return Generated(proof, origin, files, warnings, of_images)
+        return Generated(None, origin, files, warnings + _zero_payloads(table))
+
+    if wanted.images is False:
+        return project()
+    with beside(project, parallel := _in_parallel(table, timeout)) as projected:
+        if not parallel:
+            projected()  # it may fail, which spares the images' proof
+        try:
+            progress("encoding the images")
+            if table.kernel and "images" in table.kernel.programs:
+                raise InputError("one of the kernel's programs has their folder's name")
+            widths = widths_for(table, wanted.machine)
+            images = export_images(lowering, widths, origin.digest, origin.notice)
+            of_images = None if unchecked else _prove_images(images, timeout, progress)
+        except Exception as error:
+            made = projected()  # whose own errors come first
+            if not isinstance(error, InputError):
+                raise
+            if wanted.images:
+                raise InputError(f"no images: {error}") from None
+            return made._replace(warnings=[*made.warnings, f"the images are left out: {error}"])
+        made = projected()
+    files = made.files | {f"images/{name}": content for name, content in images.items()}
+    return made._replace(files=files, images_proof=of_images)
 
 
 def widths_for(table: Table, machine: MachineFile | None = None) -> Widths:

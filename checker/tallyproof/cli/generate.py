@@ -11,7 +11,7 @@ from tallyproof.check.generate import Wanted, proved_files
 from tallyproof.cli.options import File, Settings, Timeout, progress
 from tallyproof.errors import InputError, blaming
 from tallyproof.generator.folder import write_folder
-from tallyproof.load import load
+from tallyproof.load import load, load_unchecked
 from tallyproof.timing.machine_file import machine_path, read_machine
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
@@ -50,7 +50,7 @@ def generate_command(
     wanted = Wanted(images, tables, read_machine(machine_path(machine)) if machine else None)
     command = _words(file, settings, unchecked, wanted, machine)
     with progress("reading the table") as show:
-        table = load(file, settings or ())
+        table = (load if unchecked else load_unchecked)(file, settings or ())  # a proof checks it
         with blaming(file):
             proof, origin, files, warnings, of_images = proved_files(
                 table, command, unchecked, timeout, show, wanted
