@@ -5,6 +5,7 @@ the place of its version among the table's, plus 1 for a clear, plus `labels_a_s
 """
 
 from collections import defaultdict
+from functools import cache
 from itertools import accumulate
 
 from tallyproof.generator.c_text import Rows
@@ -27,7 +28,8 @@ class Cells:
         versions = {0}
         for placed in layout.placed:
             op = placed.op
-            versions |= {op.version, op.read_version}
+            versions.add(op.version)
+            versions.add(op.read_version)
             if op.read_range and op.read:
                 ends[op.read].update(op.read_range)
             for buffer in op.written:
@@ -40,8 +42,9 @@ class Cells:
         self.labels_a_step = 2 * len(versions)
         self._places = _places(self.versions)
         self._cuts = {buffer: _places(sorted({0, *own})) for buffer, own in ends.items()}
+        self.label, self.part = cache(self._label), cache(self._part)
 
-    def label(self, label: Label) -> int:
+    def _label(self, label: Label) -> int:
         version, half = divmod(label[1], 2)
         return label[0] * self.labels_a_step + 2 * self._places[version] + half
 
@@ -51,7 +54,7 @@ class Cells:
             return range(1)
         return range(cuts[stated[0]], cuts[stated[1]]) if stated else range(len(cuts) - 1)
 
-    def part(self, buffer: Place | None, stated: Range | None) -> int:
+    def _part(self, buffer: Place | None, stated: Range | None) -> int:
         """The entry for a range of a buffer, or for all of it."""
         if buffer is None:
             return 0
@@ -89,11 +92,13 @@ class Cells:
 
     def splits_messages(self, op: Effects, inputs: list[Effects]) -> str | None:
         """Why a post, or a hook with these inputs, would take only part of some messages."""
+        if not inputs and not op.posts:
+            return None
         uses = [(it.read, it.read_range) for it in inputs if it.read]
         uses += [(op.written[0], op.range)] if op.posts else []
         for buffer, stated in uses:
             mailboxes = self._mailboxes.get(buffer, ())
-            if any(it != stated and overlap(it, stated) for it in mailboxes):
+            if mailboxes and any(it != stated and overlap(it, stated) for it in mailboxes):
                 return (
                     f"messages lie end to end in their range of buffer {buffer[1]!r} at "
                     f"{buffer[0]!r}, so a post or an input that overlaps it must state the same"

@@ -1,6 +1,8 @@
 """The clients' operations, as entries of the C's tables. What repeats is stated once."""
 
 from collections.abc import Hashable
+from functools import cache
+from itertools import compress
 
 from tallyproof.errors import InputError
 from tallyproof.generator.c_places import MAX_UNIT_BYTES, Places
@@ -17,6 +19,7 @@ from tallyproof.table.phases import phases_in
 from tallyproof.table.words import subject
 
 MAX_LABEL = 2**62
+FLAGS = "TP_ORDERED", "TP_ADDS", "TP_POLLS", "TP_FENCED", "TP_AT_LEAST"
 
 
 class Operations:
@@ -41,6 +44,9 @@ class Operations:
         self.receipts: dict[str, int] = {}  # for each client that has a quiet, a link back to it
         self.first_step: dict[str, int] = {}
         self.output_bytes: dict[str, int] = {}
+        # Steps share operations, and each of these gives the same answer again.
+        self._access, self._call = cache(self._add_access), cache(self._add_call)
+        self._unfit = cache(self._why_unfit)
         self._length = 0  # of the program
         for name, steps in places.layout.steps.items():
             if steps:
@@ -73,11 +79,10 @@ class Operations:
         for position, binding in bind(ops).items():
             op, keys = ops[position], ops[position].op
             assert isinstance(keys, Hooked)
-            reads = [step[read] for read in binding.reads] if keys.hook is not None else []
+            reads = () if keys.hook is None else tuple(map(step.__getitem__, binding.reads))
             if cause := (
-                _unfit(step[position], keys)
-                or misfit(self.places.table, op)
-                or uncovered(ops, position, binding)
+                self._unfit(step[position])
+                or (keys.hook is not None and uncovered(ops, position, binding))
                 or self.cells.splits_messages(op, [read.op for read in reads])
             ):
                 raise InputError(f"{self._describe(op.client, phase, position)}: {cause}")
@@ -88,22 +93,30 @@ class Operations:
                 outputs.append(f"{used}, {ops[write].bytes}")
                 fields[write] = f", .output = {self.outputs.add_once(outputs[-1])}"
                 used += round_up(ops[write].bytes, ALIGNMENT)
-            self.output_bytes[op.client] = max(self.output_bytes.get(op.client, 0), used)
-            inputs = [self._access(read) for read in reads]
-            self.post_hooks.update([keys.hook] if op.posts else ())
-            call = (
-                f"{self.hooks.setdefault(keys.hook, len(self.hooks))}, {self.args.run(keys.args)}, "
-                f"{self.inputs.run(inputs)}, {self.outputs.run(outputs)}"
-            )
-            fields[position] = f", .call = {self.calls.add_once(call, comment_text(keys.hook))}"
+            if op.posts:
+                self.post_hooks.add(keys.hook)
+            inputs = tuple(map(self._access, reads))
+            fields[position] = self._call(keys.hook, keys.args, inputs, tuple(outputs))
+        if used:
+            client = ops[0].client
+            self.output_bytes[client] = max(self.output_bytes.get(client, 0), used)
         return fields
+
+    def _add_call(
+        self, hook: str, args: tuple[int, ...], inputs: tuple[str, ...], outputs: tuple[str, ...]
+    ) -> str:
+        call = (
+            f"{self.hooks.setdefault(hook, len(self.hooks))}, {self.args.run(args)}, "
+            f"{self.inputs.run(inputs)}, {self.outputs.run(outputs)}"
+        )
+        return f", .call = {self.calls.add_once(call, comment_text(hook))}"
 
     def _describe(self, client: str, phase: int, position: int) -> str:
         line = self.places.table.clients[client].steps[phase][position].line
         source = f" ({origin_of(line)})" if line else ""
         return f"client {client!r}, step {phase}, op {position}{source}"
 
-    def _access(self, placed: Placed) -> str:
+    def _add_access(self, placed: Placed) -> str:
         """The `tp_access` of an operation's read."""
         op, buffer = placed.op, self.lowering.instructions[placed].buffer
         part = self.cells.part(op.read, op.read_range)
@@ -111,31 +124,35 @@ class Operations:
 
     def _add_op(self, placed: Placed, call: str) -> int:
         op, (_, _, counter, flag, targets) = placed.op, self.lowering.instructions[placed]
-        flags = {
-            "TP_ORDERED": op.ordered,
-            "TP_ADDS": op.sort == "accumulating",
-            "TP_POLLS": op.polls,
-            "TP_FENCED": op.fence,
-            "TP_AT_LEAST": passes_above(op),
-        }
         if op.blocks == "arrivals" and op.client not in self.receipts:
             back = f".client = {self.lowering.clients[op.client]}"
             self.receipts[op.client] = self.links.add(back, "receipts")
-        links = [self._link(op, *it) for it in zip(op.receivers, targets, strict=False)]
-        fields = {
-            "kind": f"TP_{op_name(op.op).upper()}",
-            "flags": " | ".join(flag for flag, is_set in flags.items() if is_set),
-            "links": links and self.links.run(links),
-            "count": op.amount or len(links),
-            "bytes": op.bytes,
-            "label": self.cells.label(op.label(0)),
-            "read": op.read and f"{{{self._access(placed)}}}",
-            "done": 0 if op.done is None else counter + 1,
-            "tally": self.places.tallies.get((op.at, op.tally, op.client)),
-            "flag": flag + 1,
-            "value": op.value,
-        }
-        stated = ", ".join(f".{field} = {value}" for field, value in fields.items() if value)
+        stated = _kind_and_flags(
+            op_name(op.op),
+            op.ordered,
+            op.sort == "accumulating",
+            op.polls,
+            op.fence,
+            passes_above(op),
+        )
+        if targets:
+            links = [self._link(op, *it) for it in zip(op.receivers, targets, strict=False)]
+            stated += f", .links = {self.links.run(links)}"
+        for field, value in (
+            ("count", op.amount or len(targets)),
+            ("bytes", op.bytes),
+            ("label", self.cells.label(op.label(0))),
+            ("read", op.reads is not None and f"{{{self._access(placed)}}}"),
+            ("done", op.done is not None and counter + 1),
+            (
+                "tally",
+                op.tally is not None and self.places.tallies.get((op.at, op.tally, op.client)),
+            ),
+            ("flag", flag + 1),
+            ("value", op.value),
+        ):
+            if value:
+                stated += f", .{field} = {value}"
         return self.ops.add_once(stated + call, comment_text(subject(op)))
 
     def _link(self, op: Effects, receiver: str, target: Target) -> str:
@@ -149,16 +166,22 @@ class Operations:
     def _lane(self, sender: str, receiver: int, for_fences: bool) -> int:
         return self.lanes.setdefault((sender, receiver, for_fences), len(self.lanes) + 1)
 
+    def _why_unfit(self, placed: Placed) -> str | None:
+        """Why the runtime cannot do an operation that the abstract machine can."""
+        op, keys = placed.op, placed.op.op
+        assert isinstance(keys, Hooked)
+        if op.range and any(slot.offset + slot.size > op.range[1] for slot in placed.slots):
+            return "its range has no room for its messages beside those of the other posts there"
+        if keys.args and max(map(abs, keys.args)) >= 2**63:
+            return "its `args` do not fit in 64-bit integers"
+        if op.amount * op.bytes > MAX_UNIT_BYTES:
+            return "its payloads take more bytes than a program can address"
+        if op.reads is not None and keys.hook is not None:
+            return "its payload comes from `source`, so it cannot have a `hook` as well"
+        return misfit(self.places.table, op)
 
-def _unfit(placed: Placed, keys: Hooked) -> str | None:
-    """Why the runtime cannot do an operation that the abstract machine can."""
-    op = placed.op
-    if op.range and any(slot.offset + slot.size > op.range[1] for slot in placed.slots):
-        return "its range has no room for its messages beside those of the other posts there"
-    if any(abs(arg) >= 2**63 for arg in keys.args):
-        return "its `args` do not fit in 64-bit integers"
-    if op.amount * op.bytes > MAX_UNIT_BYTES:
-        return "its payloads take more bytes than a program can address"
-    if op.read and keys.hook is not None:
-        return "its payload comes from `source`, so it cannot have a `hook` as well"
-    return None
+
+@cache
+def _kind_and_flags(kind: str, *are_set: bool) -> str:
+    flags = " | ".join(compress(FLAGS, are_set))
+    return f".kind = TP_{kind.upper()}" + f", .flags = {flags}" * bool(flags)

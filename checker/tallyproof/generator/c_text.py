@@ -49,9 +49,10 @@ def block_comment(lines: Iterable[str]) -> str:
 
 def number_lines(numbers: Sequence[int | str]) -> list[str]:
     """Numbers as the lines of an initialiser."""
+    words = list(map(str, numbers))
     return [
-        ", ".join(map(str, numbers[start : start + _NUMBERS_A_LINE])) + ","
-        for start in range(0, len(numbers), _NUMBERS_A_LINE)
+        ", ".join(words[start : start + _NUMBERS_A_LINE]) + ","
+        for start in range(0, len(words), _NUMBERS_A_LINE)
     ]
 
 
@@ -66,7 +67,7 @@ class Rows:
 
     def __init__(self, *, placeholder: bool = True, braces: bool = True) -> None:
         self.lines: list[str] = ["{0},"] if placeholder else []
-        self._form = "{{{}}}" if braces else "{}"
+        self._open, self._close = "{}" if braces else ("", "")
         self.add_once, self._run = cache(self.add), cache(self.append)
 
     def __len__(self) -> int:
@@ -75,12 +76,16 @@ class Rows:
     def add(self, fields: object, note: str = "") -> int:
         """Append an entry and return its index. `note` must be fit for a comment."""
         index = len(self.lines)
-        self.lines.append(f"{self._form.format(fields)}, /* {index}{': ' if note else ''}{note} */")
+        colon = ": " if note else ""
+        self.lines.append(f"{self._open}{fields}{self._close}, /* {index}{colon}{note} */")
         return index
 
     def append(self, entries: Sequence[object]) -> str:
         """Add entries, and return their `tp_range`."""
-        return f"{{{min(map(self.add, entries), default=0)}, {len(entries)}}}"
+        first = len(self.lines) if entries else 0
+        for entry in entries:
+            self.add(entry)
+        return f"{{{first}, {len(entries)}}}"
 
     def run(self, entries: Sequence[object]) -> str:
         """`append`, unless the same entries were added this way before."""

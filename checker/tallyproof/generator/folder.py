@@ -38,16 +38,21 @@ def write_folder(
     manifest_name: str = MANIFEST,
 ) -> list[str]:
     """Make `folder` hold `files`. Returns the edited files of an earlier run that it has left."""
-    hashes = {name: _hash(files[name]) for name in sorted(files)}
+    hashes = {name: _hash(content) for name, content in files.items()}
     manifest = Manifest(
-        format=1, generator="tallyproof", digest=digest, notice=notice, files=hashes
+        format=1,
+        generator="tallyproof",
+        digest=digest,
+        notice=notice,
+        files=dict(sorted(hashes.items())),
     )
     files = {**files, manifest_name: msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"}
+    hashes[manifest_name] = _hash(files[manifest_name])
     try:
         with contextlib.ExitStack() as undo:
             _make_folder(folder, undo)
             with _locked(folder):
-                changed, obsolete, left = _plan(folder, files, manifest_name)
+                changed, obsolete, left = _plan(folder, hashes, manifest_name)
                 _exchange(folder, {name: files[name] for name in changed}, obsolete)
             undo.pop_all()
     except OSError as error:
@@ -101,22 +106,22 @@ def _written_before(folder: Path, manifest_name: str) -> dict[str, str]:
 
 
 def _plan(
-    folder: Path, files: dict[str, bytes], manifest_name: str
+    folder: Path, hashes: dict[str, str], manifest_name: str
 ) -> tuple[list[str], list[str], list[str]]:
     """The files to write, those to remove, and those that are obsolete but edited."""
     before = _written_before(folder, manifest_name)
     changed, obsolete, left = [], [], []
-    for name, content in files.items():
+    for name, wanted in hashes.items():
         found = _found(folder, name)
-        if found is not None and found not in (_hash(content), before.get(name) or None):
+        if found is not None and found not in (wanted, before.get(name) or None):
             cause = "was changed after it was generated" if name in before else "is in the way"
             raise InputError(
                 f"{folder / name} {cause}, and would be lost; move or delete it, "
                 "or choose another --out"
             )
-        if found != _hash(content):
+        if found != wanted:
             changed.append(name)
-    for name in sorted(before.keys() - files.keys()):
+    for name in sorted(before.keys() - hashes.keys()):
         found = _found(folder, name)
         if found and found == before[name]:
             obsolete.append(name)

@@ -7,7 +7,7 @@ only on what the digest covers.
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import gcd
 from typing import Literal
 
@@ -65,11 +65,11 @@ class Counter(msgspec.Struct, gc=False):
 
     def sent(self, phase: int) -> int:
         """The counts that the operations of one step cause."""
-        return _in_phase(self.arrivals, phase)
+        return in_phase(self.arrivals.items(), phase)
 
     def expected(self, waiter: str, phase: int) -> int:
         """The counts that a client waits for in one step."""
-        return _in_phase(self.waits[waiter], phase)
+        return in_phase(self.waits[waiter].items(), phase)
 
 
 class Unit(msgspec.Struct, gc=False):
@@ -266,5 +266,5 @@ def _place(slots: list[Slot], shared: set[int]) -> int:
     return max((end for tops in taken.values() for end in tops.values()), default=0)
 
 
-def _in_phase(counts: dict[int, int], phase: int) -> int:
-    return sum(count for phases, count in counts.items() if phases >> phase & 1)
+def in_phase(counts: Iterable[tuple[int, int]], phase: int) -> int:
+    return sum(count for phases, count in counts if phases >> phase & 1)

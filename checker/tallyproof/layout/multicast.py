@@ -35,10 +35,11 @@ class Pattern(msgspec.Struct, gc=False):
 class Multicast:
     """The patterns of every send that has more than one destination."""
 
-    def __init__(self, table: Table, torus: Torus) -> None:
+    def __init__(self, table: Table, torus: Torus, ops: Iterable[Effects] | None = None) -> None:
+        """`ops` are the table's effects in order, if they are at hand."""
         self._nodes = {name: client.node or () for name, client in table.clients.items()}
         self._patterns: dict[tuple[Node, frozenset[str]], Pattern] = {}
-        for op in all_effects(table):
+        for op in all_effects(table) if ops is None else ops:
             if op.to[1:] and (key := self._key(op)) not in self._patterns:
                 self._patterns[key] = build_pattern(torus, self._nodes, *key)
         self.patterns = list(self._patterns.values())

@@ -4,6 +4,7 @@ Nothing here uses the code that chose the addresses, numbers and trees.
 """
 
 from collections import Counter, defaultdict
+from functools import cache
 from typing import NoReturn
 
 import numpy as np
@@ -63,8 +64,9 @@ class _Audit:
         self._reached: dict[tuple[Node, int], list[str]] = {}
         # By buffer and version.
         self._slots: dict[tuple[int, int], list[tuple[int, int, int, str]]] = defaultdict(list)
-        self._sent: dict[int, Counter[int]] = defaultdict(Counter)  # counter -> phases -> count
-        self._awaited: dict[int, Counter[tuple[int, int]]] = defaultdict(Counter)
+        # Counts by counter, and then by phases or by waiter and phases.
+        self._sent: dict[int, dict[int, int]] = defaultdict(lambda: defaultdict(int))
+        self._awaited: dict[int, dict[tuple[int, int], int]] = defaultdict(lambda: defaultdict(int))
 
     def run(self) -> None:
         if self._names != list(self._table.clients):
@@ -83,6 +85,9 @@ class _Audit:
         node, unit = self._table.clients[client].node, self._table.clients[client].unit
         who = f"unit {unit!r}" if of_unit and unit is not None else f"client {client!r}"
         raise InputError(f"{who}: {cause}" if node is None else f"node {node}, {who}: {cause}")
+
+    def _fail_at(self, op: Effects, cause: str) -> NoReturn:
+        self._fail(op.client, cause + (f" ({origin_of(op.op.line)})" if op.op.line else ""))
 
     def _range(self, sheet: str, first: int, count: int) -> list[list[int]]:
         rows = self._rows[sheet][first : first + count]
@@ -196,36 +201,35 @@ class _Audit:
             self._note_effects(index, row, phases)
 
     def _check_op(self, op: Effects, row: int) -> None:
-        def fail(cause: str) -> NoReturn:
-            self._fail(op.client, cause + (f" ({origin_of(op.op.line)})" if op.op.line else ""))
-
         values = self._rows["ops"][row]
-        kind, *figures, buffer, counter, pattern, first, count = values[:12]
-        *accesses, fence, flag, value, at_least = values[12:]
-        buffers, counters, flags = map(self._places.__getitem__, ("buffers", "counters", "flags"))
+        kind, (buffer, counter, pattern, first, count), flag = values[0], values[7:12], values[19]
+        places = self._places
+        buffers, counters, flags = places["buffers"], places["counters"], places["flags"]
         rows = self._range("targets", first, count)
         targets = [(self._names[to], buffers[b], counters[c], flags[f]) for to, b, _, c, f in rows]
-        figures += [*accesses, fence, value, at_least]
-        named = buffers[buffer], counters[counter], flags[flag]
-        if (OPERATIONS[kind], figures, *named, targets) != _meaning(op):
-            fail(f"an exported {op_name(op.op)} is not the table's")
-        ranges = [(buffer, op.read_range), *((target[1], op.range) for target in rows)]
-        if any(stated and stated[1] > self._rows["buffers"][it][2] for it, stated in ranges):
-            fail("a range goes past the end of its buffer")
-        self._waiting.update([kind] if op.awaited else ())
+        figures = *values[1:7], *values[12:19], *values[20:]
+        said = OPERATIONS[kind], figures, buffers[buffer], counters[counter], flags[flag], targets
+        if said != _meaning(op):
+            self._fail_at(op, f"an exported {op_name(op.op)} is not the table's")
+        if op.range or op.read_range:
+            ranges = [(buffer, op.read_range), *((target[1], op.range) for target in rows)]
+            if any(stated and stated[1] > self._rows["buffers"][it][2] for it, stated in ranges):
+                self._fail_at(op, "a range goes past the end of its buffer")
+        if op.awaited:
+            self._waiting.add(kind)
         limit = self._limits.max_payload
         if op.injects and limit is not None and op.bytes > limit:
-            fail(f"a packet carries {op.bytes:,} bytes, but {limit:,} is the most")
+            self._fail_at(op, f"a packet carries {op.bytes:,} bytes, but {limit:,} is the most")
         if op.read and op.amount * op.bytes > self._rows["buffers"][buffer][2]:
-            fail("a send fetches past the end of its source")
-        if self._limits.one_address and len(set(map(self._header, rows))) > 1:
+            self._fail_at(op, "a send fetches past the end of its source")
+        if self._limits.one_address and count > 1 and len(set(map(self._header, rows))) > 1:
             cause = "a multicast cannot have one address and counter for all its destinations"
-            fail(f"{cause}; are two of them in one unit?")
+            self._fail_at(op, f"{cause}; are two of them in one unit?")
         if len(op.to) > 1 and self._torus:
             if self._walk(self._table.clients[op.at].node or (), pattern) != sorted(op.to):
-                fail(f"pattern {pattern} does not reach exactly its destinations")
+                self._fail_at(op, f"pattern {pattern} does not reach exactly its destinations")
         elif pattern != NONE:
-            fail("an operation that is no multicast has a pattern")
+            self._fail_at(op, "an operation that is no multicast has a pattern")
 
     def _header(self, target: list[int]) -> tuple[int, int, int]:
         """The address, counter number and flag's address that a packet for this target carries."""
@@ -257,13 +261,15 @@ class _Audit:
     def _note_effects(self, client: int, row: int, phases: int) -> None:
         """Collect the bytes that an operation writes and the counts that it causes or takes."""
         values = self._rows["ops"][row]
-        kind, count, size, _, _, accumulate, *_, counter, _, first, copies = values[:12]
+        kind, count, size, _, _, accumulate, _, _, counter, _, first, copies = values[:12]
         version, first_byte, end_byte = values[12:15]
         if kind in self._waiting:
             self._awaited[counter][client, phases] += count
         elif copies and counter != NONE:
             self._sent[counter][phases] += count * copies
-        for _, buffer, address, counter, _ in self._range("targets", first, copies):
+        for _, buffer, address, counter, _ in (
+            self._range("targets", first, copies) if copies else ()
+        ):
             if counter != NONE:
                 self._sent[counter][phases] += count
             if buffer != NONE:
@@ -302,21 +308,18 @@ class _Audit:
                 open_slots.append((end, phases, writer))
 
     def _check_expected(self) -> None:
-        exported = defaultdict(list)
-        for counter, *row in self._rows["expected"]:
-            exported[counter].append(tuple(row))
+        exported, by_phase = defaultdict(list), cache(_by_phase)
+        for row in self._rows["expected"]:
+            exported[row[0]].append(tuple(row[1:]))
         for counter in sorted({*exported, *self._awaited}):
-            sent: Counter[int] = Counter()
-            awaited: dict[int, Counter[int]] = defaultdict(Counter)
-            for phases, count in self._sent[counter].items():
-                for phase in phases_in(phases):
-                    sent[phase] += count
+            sent = by_phase(*self._sent[counter].items())
+            waits = defaultdict(list)
             for (waiter, phases), count in self._awaited[counter].items():
-                for phase in phases_in(phases):
-                    awaited[waiter][phase] += count
+                waits[waiter].append((phases, count))
             derived = [
-                (waiter, phase, sent[phase], counts[phase])
-                for waiter, counts in awaited.items()
+                (waiter, phase, sent.get(phase, 0), counts.get(phase, 0))
+                for waiter, own in waits.items()
+                for counts in [by_phase(*own)]
                 for phase in {*sent, *counts}
             ]
             if sorted(derived) != sorted(exported[counter]):
@@ -325,19 +328,29 @@ class _Audit:
                 self._fail(place[0], f"the expected counts of {place[1]!r} are wrong")
 
 
+def _by_phase(*counts: tuple[int, int]) -> Counter[int]:
+    """The totals of counts that each come with a set of phases."""
+    totals: Counter[int] = Counter()
+    for phases, count in counts:
+        for phase in phases_in(phases):
+            totals[phase] += count
+    return totals
+
+
 def _meaning(op: Effects) -> tuple[object, ...]:
     """What an operation's row and targets must say, with names for numbers."""
-
-    def place(owner: str, name: str | None) -> Place:
-        return None if name is None else (owner, name)
-
-    figures = [max(op.amount, 1), op.bytes, op.lag, op.ordered, op.sort == "accumulating", op.polls]
-    figures += [op.version, *(op.range or WHOLE), op.read_version, *(op.read_range or WHOLE)]
-    figures += [op.fence, op.value, op.test == ">="]
+    at, writes, counts, flag = op.at, op.writes, op.counts, op.flag
+    figures = (
+        *(max(op.amount, 1), op.bytes, op.lag, op.ordered, op.sort == "accumulating", op.polls),
+        *(op.version, *(op.range or WHOLE), op.read_version, *(op.read_range or WHOLE)),
+        *(op.fence, op.value, op.test == ">="),
+    )
     owners = () if op.sort == "zeros" else op.receivers
-    targets = [
-        (to, place(to, op.writes), place(to, op.counts), place(to, op.flag)) for to in owners
-    ]
-    counter = place(op.at, op.tally) or place(op.at, op.done)
-    flag = None if op.injects else place(op.at, op.flag)
-    return op_name(op.op), figures, op.read, counter, flag, targets
+    targets = [(to, _place(to, writes), _place(to, counts), _place(to, flag)) for to in owners]
+    counter = _place(at, op.done if op.tally is None else op.tally)
+    own_flag = None if op.injects else _place(at, flag)
+    return op_name(op.op), figures, op.read, counter, own_flag, targets
+
+
+def _place(owner: str, name: str | None) -> Place:
+    return None if name is None else (owner, name)

@@ -1,8 +1,9 @@
 """The lowering as each node's images. `images/words.py` describes the words."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from itertools import chain
+from operator import sub
 
 import msgspec
 import numpy as np
@@ -60,7 +61,7 @@ class _Node:
         self.share("arguments", (), [{}])
         self.share("operands", (), [{}])
 
-    def share(self, memory: str, key: Hashable, words: list[Word]) -> int:
+    def share(self, memory: str, key: Hashable, words: Iterable[Word]) -> int:
         """The row at which `words` start. They are added unless those of `key` are there."""
         rows = self.words[memory]
         if (row := self._runs.setdefault((memory, key), len(rows))) == len(rows):
@@ -140,20 +141,26 @@ class _Encoder:
         """An instruction and its label."""
         op, (kind, buffer, counter, flag, targets) = placed.op, self.lowering.instructions[placed]
         node, more = self.nodes[self.node_of[op.client]], Word()
-        word = {"kind": kind, "count": op.amount, "bytes": op.bytes}
-        word |= {"polls": op.polls and op.blocks != "fifo", "ordered": op.ordered}
-        word |= {"accumulate": op.sort == "accumulating", "fence": op.fence}
+        word = {
+            "kind": kind,
+            "count": op.amount,
+            "bytes": op.bytes,
+            "polls": op.polls and op.blocks != "fifo",
+            "ordered": op.ordered,
+            "accumulate": op.sort == "accumulating",
+            "fence": op.fence,
+        }
         label = {"lag": op.lag, "read_version": op.read_version}
         if targets[1:]:
             carried = [self._carried(op, target) for target in targets]
             least = tuple(map(min, *carried))
-            adds = (tuple(a - b for a, b in zip(it, least, strict=True)) for it in carried)
+            adds = (tuple(map(sub, it, least)) for it in carried)
             receivers = frozenset(zip(op.to, adds, strict=True))
             self.multicasts[self.node_of[op.at], receivers].append(word)
             word["multicast"] = 1
         elif targets or max(buffer, counter, flag) != NONE:
             other = op.to[0] if op.injects else op.at
-            word |= {"node": self._offset(op.client, other), "client": self.row_of[other]}
+            word["node"], word["client"] = self._offset(op.client, other), self.row_of[other]
             least = self._carried(op, targets[0]) if targets else (0, 0, self.flags[flag])
         if targets:
             word["address"], word["counter"], _ = least
@@ -180,14 +187,14 @@ class _Encoder:
             word["operands"] = node.share("operands", tuple(more.items()), [more])
         if isinstance(keys := op.op, Hooked) and keys.hook is not None:
             word["hook"] = self.hooks.setdefault(keys.hook, len(self.hooks) + 1)
-            values = [{"value": value} for value in (len(keys.args), *keys.args)]
+            values = ({"value": value} for value in (len(keys.args), *keys.args))
             word["arguments"] = node.share("arguments", keys.args, values) if keys.args else 0
         return word, label
 
     def _add_instruction(self, placed: Placed, word: Word, label: Word) -> Word:
         """Its word in a listing. A multicast's pattern has no number yet, so it shares no row."""
         node = self.nodes[self.node_of[placed.op.client]]
-        key = placed if "multicast" in word else (*word.items(), *label.items())
+        key = placed if "multicast" in word else (*word, *word.values(), *label, *label.values())
         row = node.share("program", key, [word])
         if node.words["program"][row] is word and any(label.values()):
             node.words["labels"].append(label | {"row": row})
@@ -254,7 +261,7 @@ class _Encoder:
                 word["node"] = pattern.number
             for at, entry in pattern.entries.items():
                 local = tuple((self.row_of[name], *adds[name]) for name in entry.clients)
-                copies = [dict(zip(("client", *CARRIED), it, strict=True)) for it in local]
+                copies = (dict(zip(("client", *CARRIED), it, strict=True)) for it in local)
                 first = self.nodes[at].share("deliveries", local, copies) if local else 0
                 word = {"used": 1, "first": first, "copies": len(local)}
                 word["ports"] = sum(1 << port for port in entry.ports)
@@ -264,14 +271,17 @@ class _Encoder:
 def _columns(memory: str, nodes: list[_Node]) -> tuple[Array, Columns]:
     words = [word for node in nodes for word in node.words[memory]]
     node = np.repeat(np.arange(len(nodes)), [len(node.words[memory]) for node in nodes])
-    columns = {}
-    for field in MEMORIES[memory].fields:
-        values = [word.get(field.name, 0) for word in words]
-        try:
-            columns[field.name] = np.array(values, np.int64)
-        except OverflowError:  # it will not fit
-            columns[field.name] = np.array(values, object)
-    return node, columns
+    number = {field.name: at for at, field in enumerate(MEMORIES[memory].fields)}
+    fields = np.fromiter(map(number.__getitem__, chain.from_iterable(words)), np.int64)
+    rows = np.repeat(np.arange(len(words)), np.fromiter(map(len, words), np.int64))
+    values = list(chain.from_iterable(map(dict.values, words)))
+    try:
+        stated = np.fromiter(values, np.int64, len(values))
+    except OverflowError:  # it will not fit
+        stated = np.array([*map(int, values)], object)
+    columns = np.zeros((len(number), len(words)), stated.dtype)
+    columns[fields, rows] = stated
+    return node, dict(zip(number, columns, strict=True))
 
 
 def _check_fit(

@@ -5,17 +5,17 @@ each column.
 """
 
 import re
-from array import array
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from tallyproof.errors import InputError
 from tallyproof.generator.lowering import NONE, Lowering, passes_above
 from tallyproof.generator.sums import ELEMENTS
-from tallyproof.layout.memory import Placed
+from tallyproof.layout.memory import Placed, in_phase
 from tallyproof.layout.multicast import Multicast
 from tallyproof.table.phases import phases_in
 from tallyproof.table.torus import Node, axis_name, torus_of
@@ -67,6 +67,14 @@ class Sheet:
     text: dict[str, list[str]] = field(default_factory=dict)
     headings: tuple[str, ...] = ()  # the columns as the user named them
 
+    @cached_property
+    def lines(self) -> bytes:
+        """Each row's integers with commas between them, and newlines between the rows."""
+        text = np.frombuffer(bytearray(msgspec.json.encode(self.values.ravel().tolist())), np.uint8)
+        width = self.values.shape[1]
+        text[np.flatnonzero(text == ord(","))[width - 1 :: width]] = ord("\n")
+        return text[1:-1].tobytes()
+
     def widths(self) -> list[int]:
         """For each column, the bytes of the least signed type that holds it."""
         lows, highs = self.values.min(0, initial=0), self.values.max(0, initial=0)
@@ -107,9 +115,9 @@ class _Builder:
     def __init__(self, lowering: Lowering) -> None:
         table = lowering.table
         self._table, self._layout, self._lowering = table, lowering.layout, lowering
-        self._torus = torus_of(table)
-        self._multicast = Multicast(table, self._torus) if self._torus else None
-        self._values = {name: array("q") for name in _SCHEMA}
+        self._torus, ops = torus_of(table), (it.op for it in self._layout.placed)
+        self._multicast = Multicast(table, self._torus, ops) if self._torus else None
+        self._values = {name: list[int]() for name in _SCHEMA}
         self._rows = dict.fromkeys(_SCHEMA, 0)
         self._text: dict[str, list[tuple[str, ...]]] = {name: [] for name in _SCHEMA}
         self._node: dict[Node | None, int] = {}
@@ -132,7 +140,7 @@ class _Builder:
         for name, (description, text, numbers) in _SCHEMA.items():
             numbers += " " + _SINCE_2.get(name, "") * (self._table.format > 1)
             columns = tuple(numbers.split() or map(axis_name, range(len(shape) or 1)))
-            values = np.array(self._values[name], np.int64).reshape(-1, len(columns))
+            values = np.fromiter(self._values[name], np.int64).reshape(-1, len(columns))
             words = {
                 key: [row[i] for row in self._text[name]] for i, key in enumerate(text.split())
             }
@@ -144,7 +152,7 @@ class _Builder:
         return sheets
 
     def _add(self, sheet: str, values: tuple[int, ...], *text: str) -> int:
-        self._values[sheet].extend(values)
+        self._values[sheet] += values
         if text:
             self._text[sheet].append(text)
         self._rows[sheet] += 1
@@ -154,6 +162,11 @@ class _Builder:
         return values if self._table.format > 1 else ()
 
     def _add_memories(self) -> None:
+        @cache
+        def by_phase(*counts: tuple[int, int]) -> list[int]:
+            return [in_phase(counts, phase) for phase in range(period)]
+
+        period = self._table.period
         for place, buffer in self._lowering.buffers.items():
             owner, name = place
             constant = self._since_2(name in self._table.clients[owner].constants)
@@ -169,11 +182,13 @@ class _Builder:
             limit = self._since_2(self._table.clients[owner].limits.get(name, NONE))
             values = (self._client[owner], counter.number, counter.start, *limit)
             row = self._add("counters", values, owner, name)
-            for phase in range(self._table.period if counter.waits else 0):
-                sent = counter.sent(phase)
-                for waiter in counter.waits:
-                    if (awaited := counter.expected(waiter, phase)) or sent:
-                        self._add("expected", (row, self._client[waiter], phase, sent, awaited))
+            waits = [
+                (self._client[it], by_phase(*own.items())) for it, own in counter.waits.items()
+            ]
+            for phase, sent in enumerate(by_phase(*counter.arrivals.items()) if waits else ()):
+                for waiter, awaited in waits:
+                    if awaited[phase] or sent:
+                        self._add("expected", (row, waiter, phase, sent, awaited[phase]))
 
     def _add_program(self, name: str) -> None:
         client = self._table.clients[name]
@@ -183,8 +198,8 @@ class _Builder:
         spans, row_of = {}, cache(self._add_op)
         for step, phases in self._layout.steps[name]:
             spans.update(dict.fromkeys(phases_in(phases), (self._rows["listing"], len(step))))
-            for placed in step:
-                self._add("listing", (row_of(placed),))
+            self._values["listing"] += map(row_of, step)
+            self._rows["listing"] += len(step)
         for phase, span in sorted(spans.items()):
             self._add("steps", (self._client[name], phase, *span))
 

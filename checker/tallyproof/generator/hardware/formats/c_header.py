@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from tallyproof.generator.c_text import comment_text, string
-from tallyproof.generator.hardware.formats.common import Files, Heading, integers, joined
+from tallyproof.generator.hardware.formats.common import Files, Heading, integers
 from tallyproof.generator.hardware.sheets import Sheet, Sheets
 
 NAME = "tallyproof_tables.h"
@@ -29,7 +29,7 @@ def _write(sheet: Sheet) -> bytes:
     head = [f"/* {comment_text(sheet.description)} */", f"#define {name.upper()}_ROWS {count}"]
     head += ["typedef struct {", *(f"    int{8 * n}_t {column};" for n, column in fields)]
     head += [f"}} {name}_row_t;", f"static const {name}_row_t {name}_table[] = {{"]
-    rows = joined(sheet.values, b"},\n{").replace(_LEAST, _LEAST_IN_C)
+    rows = sheet.lines.replace(b"\n", b"},\n{").replace(_LEAST, _LEAST_IN_C)
     parts = ["\n".join(head).encode(), b"{%s}\n};" % (rows or b"0")]  # C has no empty arrays
     for key, words in sheet.text.items():
         parts.append(f"static const char *const {name}_{key}[] = {{".encode())

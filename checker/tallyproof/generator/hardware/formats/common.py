@@ -41,12 +41,7 @@ class Heading:
         }
 
 
-def joined(values: NDArray[np.int64], between: bytes) -> bytes:
-    """Rows of comma-separated integers, with `between` between rows."""
-    return msgspec.json.encode(values.tolist())[2:-2].replace(b"],[", between)
-
-
 def integers(text: bytes, columns: int) -> NDArray[np.int64]:
     """The rows in one long comma-separated list of integers."""
     values = msgspec.json.decode(b"[" + text + b"]", type=list[int])
-    return np.array(values, np.int64).reshape(-1, columns)
+    return np.fromiter(values, np.int64, len(values)).reshape(-1, columns)

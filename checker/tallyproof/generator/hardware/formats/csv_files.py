@@ -4,10 +4,9 @@ import csv
 import io
 import re
 from dataclasses import replace
+from functools import cache
 
-import numpy as np
-
-from tallyproof.generator.hardware.formats.common import Files, Heading, integers, joined
+from tallyproof.generator.hardware.formats.common import Files, Heading, integers
 from tallyproof.generator.hardware.sheets import Sheet, Sheets
 
 # What a spreadsheet would take for a formula, and the apostrophe that guards against that.
@@ -21,12 +20,9 @@ def write(sheets: Sheets, heading: Heading) -> Files:
 def _write(sheet: Sheet, notice: str) -> bytes:
     lines = [_cell(f"# {' '.join(notice.split())}")] if notice else []
     lines.append(b",".join([b"row", *map(_cell, [*sheet.text, *sheet.headings])]))
-    if sheet.text:
-        rows = zip(joined(sheet.values, b"\n").split(), *sheet.text.values(), strict=True)
-        for index, (numbers, *words) in enumerate(rows):
-            lines.append(b",".join([b"%d" % index, *map(_cell, words), numbers]))
-    elif len(sheet.values):
-        lines.append(joined(np.column_stack([np.arange(len(sheet.values)), sheet.values]), b"\n"))
+    cells = (map(cache(_cell), words) for words in sheet.text.values())
+    numbers = map(b"%d".__mod__, range(len(sheet.values)))
+    lines += map(b",".join, zip(numbers, *cells, sheet.lines.split(), strict=True))
     return b"\n".join(lines) + b"\n"
 
 

@@ -1,11 +1,13 @@
 """All the sheets as one JSON object, with a row on each line."""
 
 from dataclasses import replace
+from itertools import chain
 
 import msgspec
 import numpy as np
 
-from tallyproof.generator.hardware.formats.common import Files, Heading, joined
+from tallyproof.base.arrays import Array
+from tallyproof.generator.hardware.formats.common import Files, Heading
 from tallyproof.generator.hardware.sheets import Sheets
 
 NAME = "tables.json"
@@ -14,6 +16,11 @@ NAME = "tables.json"
 class _Sheet(msgspec.Struct):
     text: dict[str, list[str]]
     rows: list[tuple[int, ...]]
+
+    def values(self, columns: int) -> Array:
+        if {*map(len, self.rows)} - {columns}:
+            raise ValueError(f"a row does not have {columns} columns")
+        return np.fromiter(chain.from_iterable(self.rows), np.int64).reshape(-1, columns)
 
 
 class _File(msgspec.Struct):
@@ -25,7 +32,7 @@ def write(sheets: Sheets, heading: Heading) -> Files:
     tables = []
     for name, sheet in sheets.items():
         about = {"description": sheet.description, "columns": sheet.headings, "text": sheet.text}
-        rows = b"\n[%s]" % joined(sheet.values, b"],\n[") if len(sheet.values) else b""
+        rows = b"\n[%s]" % sheet.lines.replace(b"\n", b"],\n[") if len(sheet.values) else b""
         tables.append(b'%s:%s,"rows":[%s]}' % (encode(name), encode(about)[:-1], rows))
     top = encode({**vars(heading), "kinds": heading.kinds})[:-1]
     return {NAME: b'%s,"tables":{\n%s}}\n' % (top, b",\n".join(tables))}
@@ -36,7 +43,7 @@ def read(files: Files, like: Sheets) -> Sheets:
     return {
         name: replace(
             sheet,
-            values=np.array(tables[name].rows, np.int64).reshape(-1, len(sheet.columns)),
+            values=tables[name].values(len(sheet.columns)),
             text=tables[name].text,
         )
         for name, sheet in like.items()
