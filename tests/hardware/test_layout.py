@@ -9,6 +9,7 @@ import pytest
 from tallyproof.errors import InputError
 from tallyproof.layout.memory import Layout
 from tallyproof.layout.multicast import Entry, Multicast
+from tallyproof.layout.routes import Routes
 from tallyproof.load import load
 from tallyproof.resources import bundled
 from tallyproof.table import Client, Hardware, Post, Send, Table, Wait, Write
@@ -84,7 +85,7 @@ def test_routes_are_shortest_and_trees_enter_each_node_once(shape):
         for node, port in route:
             assert node == at
             at = torus.neighbour(node, port)
-        assert at == b
+        assert at == b and route == Routes(torus).route(a, b)
         assert len(route) == sum(
             min((x - y) % n, (y - x) % n) for x, y, n in zip(a, b, shape, strict=True)
         )

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
+from tallyproof.layout.routes import Routes
 from tallyproof.table import Table
 from tallyproof.table.effects import Effects, all_effects
 from tallyproof.table.torus import Node, Torus
@@ -39,9 +40,10 @@ class Multicast:
         """`ops` are the table's effects in order, if they are at hand."""
         self._nodes = {name: client.node or () for name, client in table.clients.items()}
         self._patterns: dict[tuple[Node, frozenset[str]], Pattern] = {}
+        routes = Routes(torus)
         for op in all_effects(table) if ops is None else ops:
             if op.to[1:] and (key := self._key(op)) not in self._patterns:
-                self._patterns[key] = build_pattern(torus, self._nodes, *key)
+                self._patterns[key] = build_pattern(routes, self._nodes, *key)
         self.patterns = list(self._patterns.values())
         limit = table.hardware.max_patterns if table.hardware else None
         self.numbers = number_patterns(self.patterns, limit)  # how many are in use

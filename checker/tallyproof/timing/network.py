@@ -1,7 +1,9 @@
 """The links of a machine, and the trees of links that packets follow."""
 
 from collections.abc import Sequence
+from functools import cache
 
+from tallyproof.layout.routes import Routes
 from tallyproof.table import Table
 from tallyproof.table.torus import Node, torus_of
 from tallyproof.timing.machine_file import MachineFile
@@ -19,7 +21,8 @@ class Network:
     """
 
     def __init__(self, table: Table, machine: MachineFile) -> None:
-        self.torus = torus_of(table) if machine.topology == "torus" else None
+        torus = torus_of(table) if machine.topology == "torus" else None
+        self.torus = torus and Routes(torus)
         self._radix = int(machine.cost("radix")) if machine.topology == "fat-tree" else 0
         places = {
             name: (client.node or (), "" if client.node is not None else client.unit or name)
@@ -33,6 +36,7 @@ class Network:
         self.size: list[int] = []  # of the vertex's subtree
         self.request: list[bool] = []  # whether it carries only a get's request
         self._roots: dict[tuple[int, ...], int] = {}
+        self._route = cache(self._number_route)
 
     def tree(self, issuer: int, holder: int, targets: Sequence[int]) -> int:
         """The first vertex of a send that one node issues, of a payload that another may hold."""
@@ -56,7 +60,7 @@ class Network:
         by_dimension = [machine.hop_ns(d) for d in range(len(self.torus.shape))]
         return [by_dimension[port // 2] for _, port in self.links]
 
-    def _route(self, source: int, target: int) -> list[int]:
+    def _number_route(self, source: int, target: int) -> list[int]:
         if source == target:
             return []
         if self.torus is not None:

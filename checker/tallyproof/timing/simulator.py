@@ -13,7 +13,7 @@ import numpy as np
 
 from tallyproof.base.arrays import Array
 from tallyproof.timing.costs import Costs
-from tallyproof.timing.signals import PACKETS, STORE
+from tallyproof.timing.signals import ARRIVAL, PACKETS, STORE
 from tallyproof.timing.workload import Arrays
 
 # An event is a row of the heap: time, 4 × subject + what, instance, and the time of a train's tail.
@@ -113,7 +113,7 @@ def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
             head = max(now, free[resource])
             free[resource] = head + hold
             tail = max(tail, head + hold) + latency
-            if stop >= 0 and a.end_counters[stop].max() >= 0:
+            if stop >= 0 and _counts(a.end_counters, stop):
                 size = _push(heap, size, tail, _ARRIVE, stop, instance, 0.0)
             child = subject + 1
             while child < subject + a.size[subject]:
@@ -122,7 +122,8 @@ def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
 
         elif what == _ARRIVE:  # its tail reaches the end `subject`
             packets = a.amount[instance % positions] * a.end_copies[subject]
-            for column, counter in enumerate(a.end_counters[subject]):
+            for column in PACKETS, STORE, ARRIVAL:
+                counter = a.end_counters[subject, column]
                 if counter < 0:
                     continue
                 counts[counter] += packets if column == PACKETS else 1
@@ -147,6 +148,10 @@ def simulate(a: Arrays, costs: Costs, rounds: int, history: History) -> None:
 
         else:
             choosing = subject
+
+
+def _counts(counters: Array, end: int) -> bool:
+    return bool(max(counters[end, PACKETS], counters[end, STORE], counters[end, ARRIVAL]) >= 0)
 
 
 def _choose(rivals: Array, priority: Array, ready: Array, incumbent: int) -> int:
@@ -175,12 +180,14 @@ def _push(
 
 def _pop(heap: Array, size: int) -> int:
     size -= 1
-    row = 0
+    row, last = 0, heap[size, 0]
     while 4 * row + 1 < size:
         least = 4 * row + 1
+        time = heap[least, 0]
         for child in range(least + 1, min(least + 4, size)):
-            least = child if heap[child, 0] < heap[least, 0] else least
-        if heap[least, 0] >= heap[size, 0]:
+            least = child if heap[child, 0] < time else least
+            time = min(time, heap[child, 0])
+        if time >= last:
             break
         _move(heap, least, row)
         row = least

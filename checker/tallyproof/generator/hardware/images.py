@@ -17,6 +17,7 @@ from tallyproof.images.folder import Columns, Index, NodeFiles, write_images
 from tallyproof.images.words import MEMORIES, Widths, axis_bits, spans
 from tallyproof.layout.memory import Placed
 from tallyproof.layout.multicast import Pattern, build_pattern, number_patterns
+from tallyproof.layout.routes import Routes
 from tallyproof.layout.uniform import connected
 from tallyproof.table import Hooked
 from tallyproof.table.effects import Effects
@@ -250,8 +251,9 @@ class _Encoder:
             self.nodes[self.node_of[owner]].words["buffers"].append(entry)
 
     def _add_patterns(self) -> None:
+        routes = Routes(self.torus)
         patterns: list[Pattern] = [
-            build_pattern(self.torus, self.node_of, source, [name for name, _ in receivers])
+            build_pattern(routes, self.node_of, source, [name for name, _ in receivers])
             for source, receivers in self.multicasts
         ]
         number_patterns(patterns, self.table.hardware.max_patterns if self.table.hardware else None)
