@@ -89,6 +89,28 @@ def test_what_does_not_fit_is_a_warning_and_with_the_flag_an_error(tmp_path, cap
     assert code == 2 and "unknown field `cont`" in said
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        document(pair(2)),
+        document(pair(2**24)),  # the images are left out
+        document({"a": [wait("n")]}),  # violated
+        document({"a": [send("nobody", "n")]}),  # ill formed
+        document({"a": [op("write", buffer="x", bytes=64)]}, hardware={"max_memory": 32}),
+    ],
+)
+def test_other_processes_change_no_file_and_no_message(source, tmp_path, capsys, monkeypatch):
+    (tmp_path / "t.json").write_text(json.dumps(source))
+    out, outcomes = tmp_path / "out", []
+    for least in generate.PARALLEL_FROM, 0:
+        monkeypatch.setattr(generate, "PARALLEL_FROM", least)
+        answer = tallyproof(capsys, "generate", tmp_path / "t.json", "--out", out)
+        outcomes.append((answer, {it: it.read_bytes() for it in out.rglob("*") if it.is_file()}))
+        assert out.exists() == (answer[0] == 0)
+        shutil.rmtree(out, ignore_errors=True)
+    assert outcomes[0] == outcomes[1]
+
+
 def test_images_that_an_encoder_got_wrong_are_not_written(tmp_path, capsys, monkeypatch):
     wrong = images_of(load(FOLDER / "flag-unordered.json"))
     monkeypatch.setattr(generate, "export_images", lambda *_: wrong)
