@@ -195,6 +195,13 @@ def test_flips_on_a_smaller_torus_say_so_and_only_violations_count_for_requireme
     assert {o.torus for r in review.requirements for o in r.flipped if o.kind is None} == {None}
 
 
+def test_other_processes_change_no_fact(tmp_path, monkeypatch):
+    request = Request(path=write_model(tmp_path, RING, ASSUMED.format(nodes=3)))
+    alone = build_review(request)
+    monkeypatch.setattr(review_module, "PARALLEL_FROM", 0)
+    assert build_review(request) == alone
+
+
 def assert_chain_is_in_the_table(table, reuse):
     """Each hop is a real send and a real wait, and each begins where the last one ended."""
 

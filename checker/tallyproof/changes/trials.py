@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from tallyproof.check import check
 from tallyproof.errors import InputError
-from tallyproof.load import load
+from tallyproof.load import load, load_unchecked
 from tallyproof.result import Evidence, Kind, Link, Result, Verdict
 from tallyproof.table import Assumption, Table
 
@@ -108,7 +108,7 @@ class Trials:
         """A table's JSON lists assumptions too, but only a model can be built with others."""
         for value in _alternatives(assumption) if self._is_model else ():
             text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-            build = partial(load, self.path, [*self.settings, f"{choice.name}={text}"])
+            build = partial(load_unchecked, self.path, [*self.settings, f"{choice.name}={text}"])
             change = f"{choice.name} = {text}"
             yield choice.flipped, change, partial(self._check, change, build)
 

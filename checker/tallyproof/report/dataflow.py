@@ -37,6 +37,7 @@ def dataflow(table: Table) -> list[Flow]:
     consumers: dict[_Place, set[Stage]] = defaultdict(set)
     names: dict[tuple[Stage, Stage], set[_Place]] = {}
     for name, client in table.clients.items():
+        places_of = {id(op): _places(effects(op, name), kinds) for op in client.distinct_ops()}
         for ops in client.shared_steps().values():
             stage = outside = Stage(kinds[name], "")
             needs: set[_Place] = set()
@@ -50,7 +51,7 @@ def dataflow(table: Table) -> list[Flow]:
                         consumers[place].add(stage)
                     needs, relays = set(), False
                 else:
-                    inputs, outputs = _places(effects(op, name), kinds)
+                    inputs, outputs = places_of[id(op)]
                     for place in outputs:
                         producers[place].add(stage)
                         relays = relays or bool(needs)
@@ -74,11 +75,13 @@ def dataflow(table: Table) -> list[Flow]:
     ]
 
 
-def _places(op: Effects, kinds: dict[str, str]) -> list[list[_Place]]:
+def _places(op: Effects, kinds: dict[str, str]) -> tuple[list[_Place], list[_Place]]:
     """What an operation needs, and what it provides. A clear is neither."""
-    needs = [] if op.sort == "zeros" else [op.read or op.waits_on]
-    provides = [] if op.sort == "zeros" else op.written or op.counted + op.flagged
-    return [
-        [(signal, kinds[owner], family(name)) for owner, name in filter(None, places)]
-        for signal, places in ((op.read is None, needs), (op.writes is None, provides))
-    ]
+    if op.sort == "zeros":
+        return [], []
+    need, signal = op.read or op.waits_on, op.writes is None
+    provides = op.counted + op.flagged if signal else op.written
+    return (
+        [(op.reads is None, kinds[need[0]], family(need[1]))] if need else [],
+        [(signal, kinds[owner], family(name)) for owner, name in provides],
+    )

@@ -4,6 +4,8 @@ Packets land at once here and FIFOs never fill, so a client can only be stopped 
 or a quiet.
 """
 
+from itertools import chain
+
 import msgspec
 import numpy as np
 from scipy.sparse import coo_array
@@ -75,9 +77,10 @@ class Guards:
             self._due.append((self._root, quiet, held, round_))
             waiting.append((quiet, ops.client[held]))
         pairs = [(it[0], clients + it[1]) for it in self._due]
-        tails, heads = np.reshape(pairs + [(clients + it, to) for it, to in waiting], (-1, 2)).T
+        pairs += [(clients + it, to) for it, to in waiting]
+        tails, heads = np.fromiter(chain(*pairs), np.int32).reshape(-1, 2).T
         size = clients + quiet + 2
-        arcs = (np.ones(len(tails)), (tails.astype(np.int32), heads.astype(np.int32)))
+        arcs = (np.ones(len(tails)), (tails, heads))
         self._before = breadth_first_order(coo_array(arcs, (size, size)).tocsr(), self._root)[1]
 
     def distance(self, client: int) -> int:

@@ -52,7 +52,8 @@ class Inventory(msgspec.Struct, frozen=True, kw_only=True):
     over_limit: list[str]
 
 
-def take_inventory(table: Table) -> Inventory:
+def take_inventory(table: Table, ops: Iterable[Effects] | None = None) -> Inventory:
+    """`ops` are the table's effects in order, if they are at hand."""
     layout, limits = Layout(table), table.hardware or Hardware()
     kinds = client_kinds(table)
     sizes = {name: sum(it.size for it in own.values()) for name, own in layout.buffers.items()}
@@ -64,8 +65,9 @@ def take_inventory(table: Table) -> Inventory:
         alike[table.clients[it.clients[0]].unit or kinds[it.clients[0]]].append(it)
     units = _most((name, u.counters, u.memory) for name, group in alike.items() for u in group)
     torus = torus_of(table)
-    multicast = _multicast(table, torus, limits.max_patterns) if torus else None
-    payload = max((op.bytes for op in all_effects(table) if op.injects), default=0)
+    sends = [op for op in ops or all_effects(table) if op.injects]
+    multicast = _multicast(table, torus, sends, limits.max_patterns) if torus else None
+    payload = max((op.bytes for op in sends), default=0)
     needs = [("bytes in a packet", payload, limits.max_payload)]
     needs += [("multicast patterns", multicast.numbers, limits.max_patterns)] if multicast else []
     for unit in units:
@@ -101,11 +103,13 @@ def _most(rows: Iterable[tuple[str, int, int]]) -> list[Usage]:
     ]
 
 
-def _multicast(table: Table, torus: Torus, limit: int | None) -> MulticastUse | None:
-    multicast = Multicast(table, torus)
+def _multicast(
+    table: Table, torus: Torus, sends: list[Effects], limit: int | None
+) -> MulticastUse | None:
+    multicast = Multicast(table, torus, sends)
     traffic: Counter[int] = Counter()
     users: dict[int, tuple[Effects, Pattern]] = {}
-    for op in all_effects(table):
+    for op in sends:
         if pattern := multicast.pattern(op):
             traffic[id(pattern)] += op.amount * (op.bytes + 1) * (len(pattern.entries) - 1)
             users.setdefault(id(pattern), (op, pattern))

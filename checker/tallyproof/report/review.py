@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from tallyproof.base.beside import beside
 from tallyproof.base.deadline import Deadline
 from tallyproof.base.jobs import run_jobs
 from tallyproof.changes import flips
@@ -24,9 +25,9 @@ from tallyproof.prover.counters import TooLarge
 from tallyproof.prover.schedule import Schedule
 from tallyproof.report.against import compare
 from tallyproof.report.counters import Signal, list_signals
-from tallyproof.report.dataflow import dataflow
+from tallyproof.report.dataflow import Flow, dataflow
 from tallyproof.report.facts import Design, Review, Sizing
-from tallyproof.report.inventory import take_inventory
+from tallyproof.report.inventory import Inventory, take_inventory
 from tallyproof.report.lifetimes import StepFlow, step_flows
 from tallyproof.report.order import ticks
 from tallyproof.report.published import Subject, beside_published
@@ -49,6 +50,8 @@ from tallyproof.timing.machine_file import machine_for
 PARALLEL_FROM = 20_000  # operations; for fewer, workers cost more than they save
 SHRINK_FROM = 250_000  # operations; a larger model's flips are tried on a smaller torus
 SEARCH_SECONDS = 20  # for TLC, on a changed copy that the static rules leave open
+
+_Measured = tuple[Timings, Inventory, list[Flow]]  # what does not depend on the verdict
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):
@@ -112,29 +115,45 @@ def _review(
     request: Request, flat: Flat, doubt: str | None, progress: Progress, brief: bool = False
 ) -> tuple[Review, Timings, Result]:
     """A `brief` one has only what a comparison takes."""
+    table = flat.table
+
+    def measure() -> _Measured:
+        timings = find_timings(flat, request.machine)
+        return (
+            timings,
+            take_inventory(table, flat.distinct_effects),
+            [] if brief else dataflow(table),
+        )
+
+    with beside(measure, flat.size >= PARALLEL_FROM) as measured:
+        return _reason(request, flat, doubt, progress, brief, measured)
+
+
+def _reason(
+    request: Request,
+    flat: Flat,
+    doubt: str | None,
+    progress: Progress,
+    brief: bool,
+    measured: Callable[[], _Measured],
+) -> tuple[Review, Timings, Result]:
     design = _design(request, table := flat.table)
-    run = partial(run_jobs, parallel=design.operations >= PARALLEL_FROM, progress=progress)
     patience = request.timeout
     if patience is None and design.operations <= SEARCHABLE_OPS:
         patience = SEARCH_SECONDS
     trials = Trials(table, request.path, request.settings, patience)
     shrink = design.operations >= SHRINK_FROM and not request.full_size
-    small = trials.on_smaller_torus() if shrink else None
-    result, timings, (inventory, flows), trial = run(
-        {
-            "proving": lambda: check(table, timeout=request.timeout).without_trace(),
-            "simulating": lambda: find_timings(flat, request.machine),
-            "laying out": lambda: (take_inventory(table), [] if brief else dataflow(table)),
-            "trying a smaller torus": lambda: small and small.edited("nothing", lambda same: same),
-        }
-    ).values()
+    progress("proving")  # in this process, so that the later jobs inherit the compiled loops
+    result = check(table, timeout=request.timeout).without_trace()
     if doubt and result.verdict == "proved":
         result = replace(result, verdict="unknown", message=doubt, evidence=())
     proved = result.verdict == "proved"
     uses = Features(table, flat.distinct_effects)
-    smaller = (
-        small if small and (trial.verdict, trial.kind) == (result.verdict, result.kind) else trials
-    )
+    smaller = trials
+    if shrink and (small := trials.on_smaller_torus()):
+        progress("trying a smaller torus")
+        trial = small.edited("nothing", lambda same: same)
+        smaller = small if (trial.verdict, trial.kind) == (result.verdict, result.kind) else trials
     listed, weakenings = requirements(
         table, uses, result.disjoint_slots if proved else shared_buffers(flat)
     )
@@ -151,13 +170,14 @@ def _review(
         choices.append(Choice(id=f"A{number}", name=a.name, value=a.value, reason=a.reason))
         planned += smaller.alternatives(choices[-1], a)
     jobs: dict[str, Callable[[], Any]] = {
+        "explaining the protocol": lambda: _explain(flat, proved, brief),
         "finding the least width": lambda: least_width(trials, result, uses),
         "finding the least depth": lambda: least_depth(trials, result, uses),
         "ordering sums": lambda: unordered_sums(table) if proved else None,
-        "explaining the protocol": lambda: _explain(flat, proved, brief),
     }
     jobs |= {f"flip {n}: {change}": job for n, (_, change, job) in enumerate(planned, 1)}
-    width, depth, sums, explained, *outcomes = run(jobs).values()
+    parallel = design.operations >= PARALLEL_FROM
+    explained, width, depth, sums, *outcomes = run_jobs(jobs, parallel, progress).values()
     for (flipped, _, _), outcome in zip(planned, outcomes, strict=True):
         flipped.append(outcome)
     by_id = {requirement.id: requirement for requirement in listed}
@@ -169,6 +189,8 @@ def _review(
         if spared := spare(trials, listed, weakenings, width, depth, sums):
             without = spared.proof  # more may be pending on hardware that promises less
             signals = _explain(Flat(spared.table), proved, brief=True).signals
+    progress("simulating and laying out")
+    timings, inventory, flows = measured()
     published = []
     if timings.estimate and not brief:
         progress("estimating the published figures")

@@ -4,8 +4,9 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from functools import cache
 from itertools import groupby
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -71,9 +72,9 @@ class Sequences(msgspec.Struct, frozen=True):
 class _Run(NamedTuple):
     """Like operations of one client, which share a row."""
 
-    ops: list[int]
+    places: list[int]  # in the step
     tick: int
-    turns: int = 1
+    turns: int
 
 
 _When = tuple[int, int, int]  # a row's tick, column and first operation
@@ -125,8 +126,10 @@ class _Drawer:
             for column, name in enumerate(clients, 1):
                 self.home[name], self.column[name] = node, column
         self._number = {name: number for number, name in enumerate(flat.names)}
-        self._ops = list(map(flat.distinct_effects.__getitem__, flat.row.tolist()))
-        self._shapes: list[int] = np.array(self._number_shapes())[flat.row].tolist()
+        self._ops, self._shapes = flat.distinct_effects, self._number_shapes()
+        self._actions = list(map(self._action, self._ops))
+        # Steps share operations, and so rows.
+        self._own_row, self._incoming_row = cache(self._draw_own), cache(self._draw_incoming)
         ops, copies = flat.ops, flat.copies
         self._own = ops.client.astype(np.int64) * flat.period + ops.step
         home = np.array([self.home[name] for name in flat.names])
@@ -142,19 +145,26 @@ class _Drawer:
         waits: dict[Place | None, list[tuple[int, _When]]] = defaultdict(list)
         for client in self.nodes[node][1]:
             key = self._number[client] * self.flat.period + phase
-            ops = range(*self._own.searchsorted([key, key + 1]))
+            first, end = self._own.searchsorted([key, key + 1]).tolist()
+            ops, ticks = self.flat.row[first:end].tolist(), self.ticks[first:end].tolist()
             self.looked_at += len(ops)
-            for (action, _), group in groupby(self._runs(ops), self._kind_of_row):
-                runs = list(group)
+            kinds = [
+                ((self._actions[ops[run.places[0]]], run.turns), run)
+                for run in _runs([self._shapes[op] for op in ops], ticks)
+            ]
+            for (action, turns), group in groupby(kinds, itemgetter(0)):
+                runs = [run for _, run in group]
                 for part in [runs] if action == "work" else [[run] for run in runs]:
-                    when = part[0].tick, self.column[client], part[0].ops[0]
-                    timed.append((when, self._own_row(action, part, node)))
-                    for op in part[0].ops if action == "wait" else ():
-                        waits[self._ops[op].waits_on].append((int(self.ticks[op]), when))
+                    places, tick, _ = part[0]
+                    when = tick, self.column[client], first + places[0]
+                    groups = tuple([tuple(map(ops.__getitem__, run.places)) for run in part])
+                    timed.append((when, self._own_row(action, groups, turns, tick < NEVER, node)))
+                    for at in places if action == "wait" else ():
+                        waits[self._ops[ops[at]].waits_on].append((ticks[at], when))
         for due in waits.values():
             due.sort()
         timed[:0] = self._incoming_rows(node, phase, waits)
-        return [row for _, row in sorted(timed, key=lambda it: it[0])]
+        return [row for _, row in sorted(timed, key=itemgetter(0))]
 
     def _number_shapes(self) -> list[int]:
         """By distinct operation, a number that like ones share."""
@@ -182,23 +192,15 @@ class _Drawer:
             return "send"
         return "work" if not far else "fetch" if op.writes is None else "send"
 
-    def _kind_of_row(self, run: _Run) -> tuple[Action, int]:
-        return self._action(self._ops[run.ops[0]]), run.turns
-
-    def _runs(self, ops: range) -> Iterator[_Run]:
-        """A loop's body stands once, at the time of its first turn."""
-        grouped = [(shape, list(group)) for shape, group in groupby(ops, self._shapes.__getitem__)]
-        shapes, at = [shape for shape, _ in grouped], 0
-        while at < len(shapes):
-            length, turns = _loop_at(shapes, at)
-            for first in range(at, at + length):
-                body = grouped[first : at + length * turns : length]
-                tick = int(self.ticks[body[0][1][-1]])
-                yield _Run([op for _, group in body for op in group], tick, turns)
-            at += length * turns
-
-    def _own_row(self, action: Action, runs: list[_Run], node: int) -> Row:
-        groups = [[self._ops[op] for op in run.ops] for run in runs]
+    def _draw_own(
+        self,
+        action: Action,
+        runs: tuple[tuple[int, ...], ...],
+        turns: int,
+        reached: bool,
+        node: int,
+    ) -> Row:
+        groups = [[self._ops[op] for op in run] for run in runs]
         merged = [self._merged(ops, node) for ops in groups]
         client, beyond = groups[0][0].client, len(self.nodes[node][1]) + 1
         tail, targets = self.column[client], set[str]()
@@ -220,8 +222,8 @@ class _Drawer:
             0 if merged[0].watched else merged[0].amount,
             self.short[client],
             "; ".join(dict.fromkeys(map(_words, merged))),
-            runs[0].turns,
-            runs[0].tick < NEVER,
+            turns,
+            reached,
         )
 
     def _incoming_rows(
@@ -231,25 +233,30 @@ class _Drawer:
         key = node * self.flat.period + phase
         arrivals = self._arrivals[slice(*self._incoming.searchsorted([key, key + 1]))]
         groups: dict[tuple[str, int, _When], list[int]] = defaultdict(list)
-        sent = self.ticks[arrivals[:, 0]].tolist()
-        for (number, receiver), tick in zip(arrivals.tolist(), sent, strict=True):
+        sent, receivers = arrivals.T
+        columns = self.flat.row[sent].tolist(), receivers.tolist(), self.ticks[sent].tolist()
+        for number, receiver, tick in zip(*columns, strict=True):
             op, to = self._ops[number], self.flat.names[receiver]
             due = waits.get((to, op.counts or op.flag or ""), ())
             later = bisect_left(due, (tick + 1,))
             when = due[later][1] if later < len(due) else (tick, 0, 0)
             groups[to, self._shapes[number], when].append(number)
         for (to, _, when), numbers in groups.items():
-            ops = [self._ops[number] for number in numbers]
-            merged, senders = self._merged(ops, node, to), {op.client for op in ops}
-            text = _words(merged)
-            text = re.sub(r"s\b", "", text, count=1) if len(senders) > 1 else text  # "send"
-            label, who = subject(merged) or op_name(merged.op), self._partners(senders, node)
-            row = Row("send", 0, (self.column[to],), label, merged.amount, who, text)
-            yield when, replace(row, reached=when[0] < NEVER)
+            yield when, self._incoming_row(tuple(numbers), to, when[0] < NEVER, node)
+
+    def _draw_incoming(self, numbers: tuple[int, ...], to: str, reached: bool, node: int) -> Row:
+        ops = [self._ops[number] for number in numbers]
+        merged, senders = self._merged(ops, node, to), {op.client for op in ops}
+        text = _words(merged)
+        text = re.sub(r"s\b", "", text, count=1) if len(senders) > 1 else text  # "send"
+        label, who = subject(merged) or op_name(merged.op), self._partners(senders, node)
+        return Row("send", 0, (self.column[to],), label, merged.amount, who, text, reached=reached)
 
     def _merged(self, ops: list[Effects], node: int, to: str | None = None) -> Effects:
         """One operation that stands for them all, with its partners in words."""
         first, changes = ops[0], dict[str, object]()
+        if len(ops) == 1 and to is None and not first.to and first.at == first.client:
+            return first
         for key in (*NAMES, "range", "read_range") if ops[1:] else ():
             if (value := getattr(first, key)) and {*map(attrgetter(key), ops)} != {value}:
                 changes[key] = family(value) if key in NAMES else None
@@ -282,10 +289,22 @@ def _words(op: Effects) -> str:
     return text.replace(same, f" {op.writes} and its counter") if op.counts == op.writes else text
 
 
+def _runs(of_ops: list[int], ticks: list[int]) -> Iterator[_Run]:
+    """Given a step's shapes. A loop's body stands once, at the time of its first turn."""
+    grouped = [(shape, [*its]) for shape, its in groupby(range(len(of_ops)), of_ops.__getitem__)]
+    shapes, at = [shape for shape, _ in grouped], 0
+    while at < len(shapes):
+        length, turns = _loop_at(shapes, at)
+        for first in range(at, at + length):
+            body = grouped[first : at + length * turns : length]
+            yield _Run([op for _, group in body for op in group], ticks[body[0][1][-1]], turns)
+        at += length * turns
+
+
 def _loop_at(shapes: list[int], at: int) -> tuple[int, int]:
     """The length of the shortest body that loops from here, and its turns."""
-    for length in range(2, LONGEST_LOOP + 1):
-        if shapes[at + length : at + length + 1] != [shapes[at]]:
+    for length, shape in enumerate(shapes[at + 2 : at + LONGEST_LOOP + 1], 2):
+        if shape != shapes[at]:
             continue
         body, turns = shapes[at : at + length], 1
         while shapes[at + turns * length : at + (turns + 1) * length] == body:
