@@ -5,6 +5,7 @@ client that runs it, as arrays; only then are operations made, one by one.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import Any, NamedTuple, get_args
 
@@ -276,24 +277,21 @@ class _Decoder:
         lists = {at: tuple(every[at + 1 : at + 1 + every[at]]) for at in set(starts)}
         return [lists[at] for at in starts]
 
-    def _operations(self) -> list[Op]:
-        """For each of `words`. A client's steps share instructions, and each is made once."""
+    def _operations(self) -> Iterator[Op]:
         names, words, more, labels = self.places.names, self.words, self.more, self.labels
-        keys = self.client * len(self.images["program"]) + self.in_program
-        _, one, which = np.unique(keys, return_index=True, return_inverse=True)
         receivers = [names[client] for client in self.targets.client.tolist()]
-        starts = group_starts(self.targets.op, len(words))
-        ends = zip(starts[one].tolist(), starts[one + 1].tolist(), strict=True)
+        ends = pairwise(group_starts(self.targets.op, len(words)).tolist())
 
-        def named(choices: list[str], numbers: Array) -> Any:
-            return np.array([*choices, None], object)[numbers[one]].tolist()
+        def named(choices: list[str], numbers: Array) -> list[Any]:
+            return list(np.array([*choices, None], object)[numbers])
 
         def ranges(first: Array, end: Array) -> list[Range | None]:
-            pairs = zip(first[one].tolist(), end[one].tolist(), strict=True)
-            return [(a, b) if b > 0 else None for a, b in pairs]
+            return [
+                (a, b) if b > 0 else None for a, b in zip(first.tolist(), end.tolist(), strict=True)
+            ]
 
-        def values(column: Array) -> Any:
-            return column[one].tolist()
+        def bits(column: Array) -> list[bool]:
+            return list((column == 1).tolist())
 
         columns = Instruction(
             kind=named(list(OPERATIONS), words["kind"]),
@@ -308,17 +306,18 @@ class _Decoder:
             source_range=ranges(labels["source_first"], labels["source_end"]),
             done=named(self.counter_names, self.done),
             hook=named(self.images.index.hooks, words["hook"] - 1),
-            args=map(self._arguments().__getitem__, one.tolist()),
-            amount=values(words["count"]),
-            size=values(words["bytes"]),
-            value=values(more["value"]),
-            at_least=values(more["at_least"] == 1),
-            **{key: values(words[key] == 1) for key in ("polls", "ordered", "accumulate", "fence")},
-            **{key: values(labels[key]) for key in ("lag", "version", "read_version")},
+            args=self._arguments(),
+            amount=words["count"].tolist(),
+            size=words["bytes"].tolist(),
+            value=more["value"].tolist(),
+            at_least=bits(more["at_least"]),
+            **{key: bits(words[key]) for key in ("polls", "ordered", "accumulate", "fence")},
+            **{key: labels[key].tolist() for key in ("lag", "version", "read_version")},
         )
-        made = [operation(Instruction._make(row)) for row in zip(*columns, strict=True)]
-        shared = list(map(dict[Op, Op]().setdefault, made, made))
-        return [shared[at] for at in which.tolist()]
+        shared: dict[Op, Op] = {}
+        for row in zip(*columns, strict=True):
+            op = operation(Instruction._make(row))
+            yield shared.setdefault(op, op)
 
     def _declarations(self) -> dict[int, dict[str, Any]]:
         """By client: its presets, and what the address map says of its buffers."""
@@ -341,7 +340,7 @@ class _Decoder:
 
     def table(self) -> Table:
         index, words, said = self.images.index, self.places.clients, self._declarations()
-        every = self._operations()
+        every = list(self._operations())
         lists = [every[first:end] for first, end in pairwise(self.list_starts.tolist())]
         steps = [lists[number] for number in self.step_list.tolist()]
         starts = offsets(words["period"]).tolist()

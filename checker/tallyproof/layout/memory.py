@@ -18,7 +18,7 @@ from tallyproof.layout.uniform import Spaces, connected, round_up
 from tallyproof.table import Client, Op, Table
 from tallyproof.table.effects import Effects, Place, effects
 from tallyproof.table.ops import Range
-from tallyproof.table.phases import phases_in
+from tallyproof.table.phases import distinct_steps, phases_in
 
 ALIGNMENT = 8  # of every buffer, in bytes
 FLAG_BYTES = 8
@@ -114,14 +114,16 @@ class Layout:
             self.counters[name][counter].start = start
         for constant in client.constants:
             self.buffers[name].setdefault(constant, Buffer())
-        made: dict[tuple[int, int], Placed] = {}  # a step may hold an operation more than once
+        made: dict[tuple[Op, int], Placed] = {}  # a step may hold an operation more than once
         steps = []
-        for keys, phases in self._distinct_steps(client).items():
-            step, seen = [], dict[int, int]()
+        digested = client if self.table.format == 1 else _without_lines(client)
+        for keys, phases in distinct_steps(digested) if client.active else ():
+            step, seen = [], dict[Op, int]()
             for key, op in zip(keys, client.steps[next(phases_in(phases))], strict=True):
                 seen[key] = repeat = seen.get(key, -1) + 1
-                if (placed := made.get((key, repeat))) is None:
-                    placed = made[key, repeat] = Placed(effects(op, name), [])
+                placed = made.get((key, repeat)) or made.setdefault(
+                    (key, repeat), Placed(effects(op, name), [])
+                )
                 placed.phases |= phases
                 step.append(placed)
             steps.append((step, phases))
@@ -129,19 +131,6 @@ class Layout:
             self._mention(placed)
         self.placed += made.values()
         return steps
-
-    def _distinct_steps(self, client: Client) -> dict[tuple[int, ...], int]:
-        """With their phases. Operations that the digest does not tell apart have one number."""
-        numbers: dict[Op, int] = {}
-        bare = self.table.format > 1
-        number_of = {
-            id(op): numbers.setdefault(replace(op, line=None) if bare else op, len(numbers))
-            for op in client.distinct_ops()
-        }.__getitem__
-        steps: dict[tuple[int, ...], int] = defaultdict(int)
-        for phase, keys in enumerate(client.map_steps(lambda it: (*map(number_of, map(id, it)),))):
-            steps[keys] |= 1 << phase
-        return steps if client.active else {}
 
     def _mention(self, placed: Placed) -> None:
         op, phases = placed.op, placed.phases
@@ -237,6 +226,13 @@ class Layout:
                 for name, counter in self.counters[owner].items():
                     counter.number = given[owner, name] if (owner, name) in given else next(free)
                     unit.counters = max(unit.counters, counter.number + 1)
+
+
+def _without_lines(client: Client) -> Client:
+    bare = client.map_steps(
+        lambda step: [replace(op, line=None) if op.line is not None else op for op in step]
+    )
+    return replace(client, steps=bare)
 
 
 def _fixed_offset(slot: Slot) -> int | None:
