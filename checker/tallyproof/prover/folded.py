@@ -33,8 +33,7 @@ def prove_folded(schedule: Schedule, digest: str | None) -> Proof:
     suits = may_split(flat) and schedule.balanced and not flat.ops.awaits.any()
     if not (suits and _polls_everywhere(flat) and (strands := split(flat))):
         raise Suspicion("its round does not fold")
-    schedule.progress("running one round")
-    turns, strand = flat.ops.client[_first_round(schedule).order()], strands.core
+    strand = strands.core
     try:
         arguments = [_argue(schedule.attempt(strand.flat))]
         if (strand := strands.rest).flat.size:
@@ -47,7 +46,8 @@ def prove_folded(schedule: Schedule, digest: str | None) -> Proof:
         raise Suspicion("a strand is not shown to be safe") from None
     if not all(it.certifiable for it in arguments):
         raise Suspicion("a strand has no certificate")
-    certificate = None
+    schedule.progress("running one round")
+    turns, certificate = flat.ops.client[_first_round(schedule).order()], None
     if digest is not None:
         rows = np.stack([strands.rest.kept, strands.anchors], axis=1)
         parts = (it.certificate(digest) for it in arguments)

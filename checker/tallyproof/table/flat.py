@@ -144,12 +144,12 @@ class Flat:
         distinct = _look_at(table, self.distinct_effects, rows)
         found, self.words, self.extras = _columns(distinct, clients)
         self.distinct = [effect.op for effect in self.distinct_effects]
-        self.row = row = np.frombuffer(rows, np.int32)  # by operation: its place in `distinct`
+        self.row = np.frombuffer(rows, np.int32)  # by operation: its place in `distinct`
         # By distinct operation: its names of buffers and counters.
         self.distinct_words = np.stack([found[key] for key in _NAMES if key != "flag"])
         at, to, fan_out = found["at"], found["to"], found["fan_out"]
         ways = np.array([*map(_holds, get_args(Block))])
-        injects, waits, drains, awaits, quiets = ways[found["blocks"]].T
+        injects, waits, drains, awaits, quiets = ways.T[:, found["blocks"]]
 
         def number_places(first: Array, second: Array, carried: Array) -> list[Array]:
             """The keys, and the numbers of two names at `at` and of one at each destination."""
@@ -169,40 +169,41 @@ class Flat:
         )
         own_flag = np.where(injects, ABSENT, found["flag"])
         self.flag_keys, flag, _, flagged = number_places(own_flag, own_flag, found["flag"])
-        client = found["client"][row]
+        row = self.row.astype(np.intp)  # which `take` is quickest with
+        client = found["client"].take(row)
         lengths = [len(step) for c in table.clients.values() if c.active for step in c.steps]
         self.ops = Ops(
             client=client,
             step=np.repeat(np.arange(len(lengths), dtype=np.int32) % max(self.period, 1), lengths),
-            at=at[row],
-            amount=found["amount"][row],
-            lag=found["lag"][row],
-            sort=found["sort"][row],
-            injects=injects[row],
-            waits=waits[row],
-            drains=drains[row],
-            awaits=awaits[row],
-            quiets=quiets[row],
-            resets=found["resets"][row],
-            polls=found["polls"][row],
-            ordered=found["ordered"][row],
-            fence=found["fence"][row],
-            read=read[row],
-            stored=stored[row],
-            counter=counter[row],
-            done=done[row],
-            flag=flag[row],
-            first_copy=offsets(fan_out[row]),
+            at=at.take(row),
+            amount=found["amount"].take(row),
+            lag=found["lag"].take(row),
+            sort=found["sort"].take(row),
+            injects=injects.take(row),
+            waits=waits.take(row),
+            drains=drains.take(row),
+            awaits=awaits.take(row),
+            quiets=quiets.take(row),
+            resets=found["resets"].take(row),
+            polls=found["polls"].take(row),
+            ordered=found["ordered"].take(row),
+            fence=found["fence"].take(row),
+            read=read.take(row),
+            stored=stored.take(row),
+            counter=counter.take(row),
+            done=done.take(row),
+            flag=flag.take(row),
+            first_copy=offsets(fan_out.take(row)),
         )
         op, target = expand(offsets(fan_out), row)
-        self.copies = Copies(op, to[target], buffer[target], counted[target], flagged[target])
+        self.copies = Copies(op, *(it.take(target) for it in (to, buffer, counted, flagged)))
         self.size = len(row)
         self.first_op = group_starts(client, len(self.names))  # of each client, and then `size`
 
     def part(self, kept: Array, period: int, idle: Array | None = None) -> "Flat":
         """The arrays of some operations, in order, as a round of their own. Those in the mask
         `idle` only poll. Places keep their numbers, and `table` is still the whole."""
-        part, columns = copy.copy(self), [column[kept] for column in self.ops]
+        part, columns = copy.copy(self), [column.take(kept) for column in self.ops]
         ops, fan_out = Ops._make(columns), np.diff(self.ops.first_copy)[kept]
         if idle is not None:
             for name, column in zip(Ops._fields[3:], columns[3:], strict=True):
