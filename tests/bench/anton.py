@@ -36,6 +36,7 @@ def main():
     for fault in FAULTS.split():
         measure(f"8×8×8, `fault={fault}`", DHFR, "--set", f"fault={fault}")
     large = measure("16×16×16, static prover", LARGE, "--no-coq")
+    measure("16×16×16, with the verified checker", LARGE)
     sizes = [run.result["stats"]["operations"] for run in (small, large)]
     scale = sizes[1] / sizes[0]
     print(f"\nThe verified checker's part: {certified.result['stats']['coq_seconds']:.1f} s.")

@@ -265,3 +265,9 @@ def test_one_address_cannot_reach_two_clients_of_a_unit():
     clients = {name: Client(node=(0,), unit="u", steps=[[send]]) for name in "ab"}
     with pytest.raises(InputError, match=r"node \(0,\), client 'a': .*one address"):
         export_tables(Table(format=1, hardware=Hardware(one_address=True), clients=clients))
+
+
+def test_an_attachment_without_columns_is_named():
+    table = replace(ring(), attachments={"bare": Attachment(columns=(), rows=[()])})
+    with pytest.raises(InputError, match=r"attachments\.bare: has no columns"):
+        export_tables(table)

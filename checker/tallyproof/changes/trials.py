@@ -10,11 +10,12 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from tallyproof.check import check
+from tallyproof.check import DEFAULT_DEPTH, Check
 from tallyproof.errors import InputError
 from tallyproof.load import load, load_unchecked
 from tallyproof.result import Evidence, Kind, Link, Result, Verdict
 from tallyproof.table import Assumption, Table
+from tallyproof.table.flat import Flat
 
 SMALL_TORUS_NODES = 64
 
@@ -59,10 +60,13 @@ class Choice(msgspec.Struct, kw_only=True):
 Planned = tuple[list[Trial], str, Callable[[], Trial]]
 
 
-def check_changed(make: Callable[[], Table], certify: bool, timeout: float | None) -> Result:
+def check_changed(
+    make: Callable[[], Table], certify: bool, timeout: float | None, like: Flat | None = None
+) -> Result:
     """The result on a changed table, without its trace: "error" if the change gives no table."""
     try:
-        return check(make(), certify=certify, timeout=timeout).without_trace()
+        job = Check(make(), timeout, None, like=like)
+        return job.run("auto", certify, DEFAULT_DEPTH).without_trace()
     except InputError as error:
         return Result(verdict="error", message=str(error))
 
@@ -76,6 +80,7 @@ class Trials:
     settings: Sequence[str]
     timeout: float | None
     torus: str | None = None  # if it is smaller than the design's
+    flat: Flat | None = None  # of the table, to spare making it again
 
     @property
     def _is_model(self) -> bool:
@@ -113,7 +118,7 @@ class Trials:
             yield choice.flipped, change, partial(self._check, change, build)
 
     def _check(self, change: str, make: Callable[[], Table]) -> Trial:
-        result = check_changed(make, False, self.timeout)
+        result = check_changed(make, False, self.timeout, self.flat)
         message = result.message.removeprefix(f"{self.path}: ")
         return as_trial(change, replace(result, message=message), self.torus)
 

@@ -72,17 +72,20 @@ class Check:
         keep_certificate: bool = False,
         search_states: int = SEARCH_STATES,
         compiled: bool = False,  # at any size, as that pays over many checks
+        like: Flat | None = None,  # of a well-formed table that may have the same operations
     ) -> None:
         self.table, self.timeout, self.deadline = table, timeout, Deadline(timeout)
         self.progress = progress or (lambda stage: None)
         self.keep_certificate, self.search_states = keep_certificate, search_states
-        self.compiled = compiled
+        self.compiled, self._like = compiled, like
         self.certificate: bytes | None = None
         self.digest = ""
 
     def run(self, engine: Engine, certify: bool, depth: int) -> Result:
         self.progress("checking the table's form")
-        with papers_of(self.table, engine in ("auto", "static"), certify) as self._papers:
+        with papers_of(
+            self.table, engine in ("auto", "static"), certify, self._like
+        ) as self._papers:
             flat = self._papers.flat
             result = self._verdict(flat, engine, certify, depth)
             self.digest, warnings, shared = self._papers.findings()

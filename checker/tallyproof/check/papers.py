@@ -32,14 +32,17 @@ class Papers(NamedTuple):
 
 
 @contextmanager
-def papers_of(table: Table, for_prover: bool, certify: bool) -> Iterator[Papers]:
+def papers_of(table: Table, for_prover: bool, certify: bool, like: Flat | None) -> Iterator[Papers]:
     """Raises `InputError` if the table is ill formed, but perhaps only when asked for findings."""
+    like = like if like and like.suits(table) else None
     meanwhile = for_prover and table.operations > WORTH_A_PROCESS and may_fork()
     with ExitStack() as stack:
         checker = None
         with beside(partial(_encoded, table), meanwhile and certify) as encoded:
-            flat = provable_flat(table)
-            findings = stack.enter_context(beside(partial(_findings, flat), meanwhile))
+            flat = provable_flat(table, like)
+            findings = stack.enter_context(
+                beside(partial(_findings, flat, like is None), meanwhile)
+            )
             if not meanwhile:
                 findings()
             elif certify:
@@ -50,8 +53,9 @@ def papers_of(table: Table, for_prover: bool, certify: bool) -> Iterator[Papers]
         yield Papers(flat, findings, checker)
 
 
-def _findings(flat: Flat) -> Findings:
-    check_data(flat)
+def _findings(flat: Flat, new_operations: bool) -> Findings:
+    if new_operations:
+        check_data(flat)
     return Findings(digest(flat.table), find_warnings(flat), shared_buffers(flat))
 
 

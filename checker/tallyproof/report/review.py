@@ -15,7 +15,7 @@ from tallyproof.changes import flips
 from tallyproof.changes.diff import diff
 from tallyproof.changes.shrink import Shrunk, shrink
 from tallyproof.changes.trials import Choice, Planned, Trials
-from tallyproof.check import SEARCHABLE_OPS, check
+from tallyproof.check import DEFAULT_DEPTH, SEARCHABLE_OPS, Check
 from tallyproof.check.files import check_source
 from tallyproof.check.options import Options, Progress
 from tallyproof.errors import blaming
@@ -141,10 +141,11 @@ def _reason(
     patience = request.timeout
     if patience is None and design.operations <= SEARCHABLE_OPS:
         patience = SEARCH_SECONDS
-    trials = Trials(table, request.path, request.settings, patience)
+    trials = Trials(table, request.path, request.settings, patience, flat=flat)
     shrink = design.operations >= SHRINK_FROM and not request.full_size
     progress("proving")  # in this process, so that the later jobs inherit the compiled loops
-    result = check(table, timeout=request.timeout).without_trace()
+    job = Check(table, request.timeout, None, like=flat)
+    result = job.run("auto", True, DEFAULT_DEPTH).without_trace()
     if doubt and result.verdict == "proved":
         result = replace(result, verdict="unknown", message=doubt, evidence=())
     proved = result.verdict == "proved"

@@ -46,7 +46,7 @@ def spare(
         narrow = flips.with_counter_bits(table, width.value) if width else table
         shallow = [flips.with_fifo_depth(narrow, depth.value)] if depth else []
         for sized in (*shallow, narrow):
-            result = check_changed(partial(replace, sized), True, trials.timeout)
+            result = check_changed(partial(replace, sized), True, trials.timeout, trials.flat)
             if result.verdict != "proved":
                 return None
         if _effects(unordered_sums(table)) != _effects(sums):

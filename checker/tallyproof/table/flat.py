@@ -200,6 +200,19 @@ class Flat:
         self.size = len(row)
         self.first_op = group_starts(client, len(self.names))  # of each client, and then `size`
 
+    def suits(self, table: Table) -> bool:
+        """Whether a table has the very same steps, and so differs at most in what it declares."""
+        pairs = zip(table.clients.values(), self.table.clients.values(), strict=True)
+        return list(table.clients) == self.names and all(a.steps is b.steps for a, b in pairs)
+
+    def of(self, table: Table) -> "Flat":
+        """The arrays of a table that these suit."""
+        other = copy.copy(self)
+        other.table = table
+        for declared in "starts", "capacities", "depths":
+            vars(other).pop(declared, None)
+        return other
+
     def part(self, kept: Array, period: int, idle: Array | None = None) -> "Flat":
         """The arrays of some operations, in order, as a round of their own. Those in the mask
         `idle` only poll. Places keep their numbers, and `table` is still the whole."""

@@ -25,16 +25,16 @@ def checked_flat(table: Table) -> Flat:
     return flat
 
 
-def provable_flat(table: Table) -> Flat:
+def provable_flat(table: Table, suited: Flat | None = None) -> Flat:
     """The same without the rules about slots and hooks, which the prover does not rest on."""
-    check_buffers(flat := runnable_flat(table))
+    check_buffers(flat := runnable_flat(table, suited))
     return flat
 
 
-def runnable_flat(table: Table) -> Flat:
+def runnable_flat(table: Table, suited: Flat | None = None) -> Flat:
     """The same without the rules about buffers, which a table that lacks its versions breaks."""
     _check_shape(table)
-    flat = Flat(table)
+    flat = suited.of(table) if suited else Flat(table)
     _check_references(flat)
     _check_format(flat)
     _check_fifos(flat)

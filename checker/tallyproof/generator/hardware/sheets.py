@@ -91,6 +91,8 @@ def build_sheets(lowering: Lowering) -> Sheets:
     try:
         sheets = _Builder(lowering).sheets()
         for name, attached in lowering.table.attachments.items():
+            if not attached.columns:
+                raise InputError(f"attachments.{name}: has no columns")
             key = _identifier("attached", name, set(sheets))
             columns: list[str] = []
             for heading in attached.columns:
