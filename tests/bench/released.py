@@ -13,6 +13,7 @@ from support.command import ROOT
 
 RELEASE = "19c5d4e"
 DHFR = "models/anton/dhfr.toml"
+ONE_STEP = "--set", "migration_interval=1", "--set", "long_range_interval=1"  # so nothing repeats
 
 
 def main(old, out):
@@ -30,6 +31,7 @@ def main(old, out):
         ("a litmus table", 9, "check", "tests/litmus/migration.json"),
         ("512 nodes", 5, "check", DHFR),
         ("512 nodes, `fault=late-clear`", 5, "check", DHFR, "--set", "fault=late-clear"),
+        ("512 nodes, a round of one step", 3, "check", DHFR, *ONE_STEP),
         ("512 nodes, `generate`", 1, "generate", DHFR, "--out", out),
         ("512 nodes, `report`", 1, "report", DHFR, "--out", out / "review.html"),
         ("4,096 nodes, `--no-coq`", 1, "check", "models/anton/dhfr-4096.toml", "--no-coq"),
