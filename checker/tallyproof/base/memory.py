@@ -1,5 +1,6 @@
-"""Sparing the garbage collector."""
+"""Sparing the garbage collector, and memory."""
 
+import ctypes
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,3 +16,9 @@ def without_cycle_collection() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+def release_freed_arrays() -> None:
+    """glibc keeps the pages of freed arrays, which Python's small objects cannot use."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from tallyproof.base.deadline import Deadline, OutOfTime
+from tallyproof.base.memory import release_freed_arrays
 from tallyproof.check.papers import papers_of
 from tallyproof.counterexample import confirm
 from tallyproof.errors import InputError, ToolError
@@ -207,6 +208,7 @@ class Check:
         with contextlib.suppress(TooLarge, Unsettled):
             for trace in suspicion.traces:
                 self.progress("replaying a counterexample")
+                release_freed_arrays()
                 wiring = wiring or Wiring(self.table, flat.distinct_effects)
                 result = confirm(self.table, trace, ("static",), self.deadline, wiring)
                 if result.verdict == "violated":

@@ -40,6 +40,7 @@ def confirm(
         return Result(verdict="unknown", message=message)
     except Violation as violation:
         kind = violation.kind
+        replay.forget_buffers()
         message, chain = explain_violation(replay, violation)
     else:
         if not stuck:

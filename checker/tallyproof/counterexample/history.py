@@ -2,17 +2,21 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from functools import lru_cache
 from operator import itemgetter
 
 from tallyproof.counterexample.replay import PassedWait, Replay
 from tallyproof.machine.interpreter import Copy, Instance
-from tallyproof.table.effects import Place
+from tallyproof.table.effects import Effects, Place
+
+INDEXED_CLIENTS = 2**14  # at a time
 
 
 class History:
     def __init__(self, replay: Replay) -> None:
         self.replay, self.period = replay, replay.wiring.period
-        self._waits: dict[str, dict[Place, list[tuple[int, int]]]] = {}
+        steps = replay.wiring.steps
+        self._waits = lru_cache(INDEXED_CLIENTS)(lambda client: _waits_in(steps[client]))
 
     def is_done(self, instance: Instance) -> bool:
         return self.replay.position[instance[0]] > instance[1:]
@@ -84,15 +88,19 @@ class History:
 
     def _wait_near(self, counter: Place, near: Instance, offset: int) -> Instance | None:
         client, step, index = near
-        if client not in self._waits:
-            self._waits[client] = defaultdict(list)
-            for phase, ops in enumerate(self.replay.wiring.steps[client]):
-                for position, op in enumerate(ops):
-                    if op.waits_on:
-                        self._waits[client][op.waits_on].append((phase, position))
-        if not (places := self._waits[client][counter]):
+        if not (places := self._waits(client).get(counter)):
             return None
         round_, phase = divmod(step, self.period)
         rounds, at = divmod(bisect_left(places, (phase, index)) + offset, len(places))
         step = (round_ + rounds) * self.period + places[at][0]
         return (client, step, places[at][1]) if step >= 0 else None
+
+
+def _waits_in(steps: list[list[Effects]]) -> dict[Place, list[tuple[int, int]]]:
+    """The phase and position of each wait, by its counter or flag."""
+    waits = defaultdict(list)
+    for phase, ops in enumerate(steps):
+        for position, op in enumerate(ops):
+            if op.waits_on:
+                waits[op.waits_on].append((phase, position))
+    return waits

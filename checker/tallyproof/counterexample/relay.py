@@ -71,7 +71,7 @@ class _Search:
         self._history, self._replay = history, history.replay
         self._first, self._start, self._second = first, first[:3], second
         self._last_step = max(first[1], second[1])
-        self._queue: list[tuple[float, int, _Trail]] = []
+        self._queue: list[tuple[float, int, _Trail, Copy | None, Place]] = []
         self._order = count()
         self._cheapest: dict[tuple[Place, int, bool], float] = {}  # by counter, step and swap
         self._looked_from: dict[tuple[str, bool], Instance] = {}  # by client and swap
@@ -83,9 +83,9 @@ class _Search:
             for counter in (first[3], op.counts), (first[3], op.flag), (op.at, op.done):
                 if counter[1] is not None:
                     self._extend(0, _Trail(), first, (counter[0], counter[1]))
-        self._push(DETOUR * bool(self._queue), _Trail())
-        while self._queue:
-            cost, _, trail = heappop(self._queue)
+        awaited = any(signal and any(self._hops(signal, at)) for *_, signal, at in self._queue)
+        self._push(DETOUR * awaited, _Trail())
+        for cost, trail in self._cheapest_first():
             if trail.hop is None:
                 self._go_on(cost, trail, self._start, min(op.lag, self._history.period))
             elif trail.swap == trail.length:
@@ -99,8 +99,27 @@ class _Search:
                 self._push(cost + LATE_WAIT, trail._replace(swap=trail.length))
         return None
 
-    def _push(self, cost: float, trail: _Trail) -> None:
-        heappush(self._queue, (cost, next(self._order), trail))
+    def _push(
+        self, cost: float, trail: _Trail, signal: Copy | None = None, counter: Place = ("", "")
+    ) -> None:
+        heappush(self._queue, (cost, next(self._order), trail, signal, counter))
+
+    def _cheapest_first(self) -> Iterator[tuple[float, _Trail]]:
+        """Most signals are never followed, so a signal's waits are looked for only in its turn."""
+        while self._queue:
+            cost, _, trail, signal, counter = heappop(self._queue)
+            if signal is None:
+                yield cost, trail
+            else:
+                for hop in self._hops(signal, counter):
+                    yield cost, _Trail(hop, trail, trail.length + 1, trail.swap)
+
+    def _hops(self, signal: Copy, counter: Place) -> Iterator[Hop]:
+        wiring = self._replay.wiring
+        waiters = *wiring.waiters.get(counter, ()), *wiring.watchers.get(counter, ())
+        for waiter in dict.fromkeys(waiters):
+            if wait := self._wait_for(signal, counter, waiter):
+                yield Hop(signal, counter, wait)
 
     def _go_on(self, cost: float, trail: _Trail, here: Instance, steps_back: int) -> None:
         """Follow the signals of the client that the trail has reached."""
@@ -140,11 +159,7 @@ class _Search:
         if cost >= self._cheapest.get(key := (counter, signal[1], swapped), inf):
             return
         self._cheapest[key] = cost
-        wiring = self._replay.wiring
-        for waiter in wiring.waiters.get(counter, {}) | wiring.watchers.get(counter, {}):
-            if wait := self._wait_for(signal, counter, waiter):
-                hop = Hop(signal, counter, wait)
-                self._push(cost + 1, _Trail(hop, trail, trail.length + 1, trail.swap))
+        self._push(cost + 1, trail, signal, counter)
 
     def _may_stand_for_first(self, signal: Copy) -> bool:
         """A client that races with its own packet can learn of it only from where that goes."""

@@ -116,6 +116,10 @@ class Replay(Machine):
                 break
         return []
 
+    def forget_buffers(self) -> None:
+        """Makes room for explaining an execution that has ended, which needs only its history."""
+        del self.underway, self.newest, self.newest_plain
+
     def _flush(self, key: Copy) -> None:
         while key in self.network and (actions := self.network_actions(key)):
             action, (unfetched, ready) = actions[0].event, self.network[key]

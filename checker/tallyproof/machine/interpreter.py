@@ -1,6 +1,7 @@
 """The abstract machine of docs/semantics.md, one action at a time."""
 
 import copy
+from functools import lru_cache
 from typing import NamedTuple, Self, assert_never, cast
 
 from tallyproof.machine.wiring import Span, Wiring
@@ -31,6 +32,9 @@ class Version(NamedTuple):
 
     label: Label
     writer: Instance
+
+
+_shared_version = lru_cache(1)(Version)  # by the destinations of a multicast
 
 
 class Machine:
@@ -311,7 +315,7 @@ class Machine:
                 del writes[key]
                 if not writes:
                     del self.underway[span]
-            self._write(span, Version(op.label(key[1]), key[:3]), op.plain)
+            self._write(span, _shared_version(op.label(key[1]), key[:3]), op.plain)
         if op.counts is not None:
             self._count((key[3], op.counts), count)
         if op.flag is not None:

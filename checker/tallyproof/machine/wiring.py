@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import groupby
+from itertools import count, groupby, repeat
 from operator import attrgetter
 from typing import Literal
 
@@ -24,10 +24,9 @@ class Wiring:
     def __init__(self, table: Table, known: Iterable[Effects] | None = None) -> None:
         """`known` is `all_effects(table)`, from a caller that has them."""
         self.table, self.period = table, table.period
-        self.waiters: dict[Place, dict[str, None]] = defaultdict(dict)
+        self.waiters: dict[Place, list[str]] = defaultdict(list)
+        self.watchers: dict[Place, list[str]] = defaultdict(list)  # by flag
         self.writers: dict[Place, list[Site]] = defaultdict(list)
-        self.storers: dict[Place, list[Site]] = defaultdict(list)  # by flag
-        self.watchers: dict[Place, dict[str, None]] = defaultdict(dict)  # by flag
         self.ranged: set[Place] = set()  # the buffers in which some write states a range
         writers, period = self.writers, self.period
         self.writes = lru_cache(INDEXED_BUFFERS)(lambda it: Writes(writers.get(it, []), period))
@@ -38,25 +37,34 @@ class Wiring:
             self._add_client(name, table.clients[name], {id(op.op): op for op in ops})
 
     def _add_client(self, name: str, client: Client, known: dict[int, Effects]) -> None:
-        self.steps[name] = steps = client.map_steps(lambda step: [known[id(op)] for op in step])
-        phases_of: dict[int, list[int]] = defaultdict(list)
+        self.steps[name] = client.map_steps(lambda step: [known[id(op)] for op in step])
+        for phases, position, op in self._sites(name):
+            if op.writes is not None:
+                site = Site(phases, position, op)
+                for owner in op.receivers:
+                    self.writers[owner, op.writes].append(site)
+                if op.range is not None:
+                    self.ranged.update(op.written)
+            if flag := op.watched:
+                _add_once(self.watchers, flag, name)
+            if op.tally is not None:
+                _add_once(self.waiters, (op.at, op.tally), name)
+
+    def _sites(self, client: str) -> Iterator[tuple[list[int], int, Effects]]:
+        steps, phases_of = self.steps[client], defaultdict[int, list[int]](list)
         for phase, step in enumerate(steps):
             phases_of[id(step)].append(phase)
         for phases in phases_of.values():
-            for position, op in enumerate(steps[phases[0]]):
-                if op.writes is not None:
-                    site = Site(phases, position, op)
-                    for owner in op.receivers:
-                        self.writers[owner, op.writes].append(site)
-                    if op.range is not None:
-                        self.ranged.update(op.written)
-                if op.flag is not None:
-                    for flag in op.flagged:
-                        self.storers[flag].append(Site(phases, position, op))
-                if op.watched:
-                    self.watchers[op.watched][name] = None
-                if op.tally is not None:
-                    self.waiters[op.at, op.tally][name] = None
+            yield from zip(repeat(phases), count(), steps[phases[0]])
+
+    @cached_property
+    def storers(self) -> dict[Place, list[Site]]:
+        """By flag."""
+        storers: dict[Place, list[Site]] = defaultdict(list)
+        for site in (Site(*it) for name in self.steps for it in self._sites(name)):
+            for flag in site.op.flagged:
+                storers[flag].append(site)
+        return storers
 
     def round_of(self, client: str) -> Iterator[Effects]:
         """The client's operations, once for all the steps that share them."""
@@ -84,6 +92,14 @@ class Wiring:
             if op.done is not None:
                 feeders[op.at, op.done].add((op.client, "free"))
         return feeders
+
+
+def _add_once(clients: dict[Place, list[str]], place: Place, name: str) -> None:
+    """Clients come one after another, so only the last can be this one."""
+    if place not in clients:
+        clients[place] = [name]
+    elif clients[place][-1] != name:
+        clients[place].append(name)
 
 
 def route(op: Effects) -> Route:
