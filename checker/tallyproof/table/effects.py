@@ -159,6 +159,34 @@ def effects(op: Op, client: str) -> Effects:
     stated = getattr(op, "at", None)
     at = client if stated is None else stated
     match op:
+        case Send():  # the commonest, and so first; with keywords it takes three times as long
+            return Effects(
+                op,
+                client,
+                client if op.from_ is None else op.from_,
+                "network",
+                op.drain,
+                op.packets,
+                op.destinations,
+                op.ordered,
+                op.source,
+                op.lag or 0,
+                op.buffer,
+                "accumulating" if op.accumulate else "plain",
+                op.counter,
+                op.done,
+                None,  # no tally
+                False,  # and no reset
+                op.bytes,
+                op.slot,
+                op.version,
+                op.range,
+                op.source_version,
+                op.source_range,
+                op.fence,
+                op.flag,
+                op.value or 0,
+            )
         case Read():
             return Effects(
                 op,
@@ -169,34 +197,10 @@ def effects(op: Op, client: str) -> Effects:
                 read_version=op.version,
                 read_range=op.range,
             )
-        case Send():
-            return Effects(
-                op,
-                client,
-                client if op.from_ is None else op.from_,
-                "network",
-                op.drain,
-                op.packets,
-                op.destinations,
-                op.ordered,
-                reads=op.source,
-                lag=op.lag or 0,
-                writes=op.buffer,
-                sort="accumulating" if op.accumulate else "plain",
-                counts=op.counter,
-                done=op.done,
-                bytes=op.bytes,
-                slot=op.slot,
-                version=op.version,
-                range=op.range,
-                read_version=op.source_version,
-                read_range=op.source_range,
-                fence=op.fence,
-                flag=op.flag,
-                value=op.value or 0,
-            )
         case Wait():
             return Effects(op, client, at, "counter", op.drain, op.count, tally=op.counter)
+        case Compute():
+            return Effects(op, client, at)
         case Write():
             return Effects(
                 op,
@@ -243,8 +247,6 @@ def effects(op: Op, client: str) -> Effects:
             return Effects(op, client, at, tally=op.counter, resets=True)
         case Drain():
             return Effects(op, client, at, "fifo", polls=True)
-        case Compute():
-            return Effects(op, client, at)
         case Store():
             return Effects(op, client, at, flag=op.flag, value=op.value)
         case Await():

@@ -6,10 +6,10 @@ Python looks once at each distinct operation object; numpy spreads the result ov
 import copy
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain, compress, count, islice
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, assert_never, get_args
 
 import numpy as np
@@ -26,9 +26,9 @@ EXTRAS = ("version", "range", "read_version", "read_range")
 SORTS: tuple[Sort, ...] = get_args(Sort)
 PLAIN, ACCUMULATING, MESSAGE, ZEROS = range(len(SORTS))
 _NAMES = ("reads", "writes", "tally", "done", "counts", "flag")  # of the fields of `Effects`
-_TYPES: dict[str, type] = {
-    **dict.fromkeys((*_NAMES, "client", "at"), np.int32),
-    **dict.fromkeys(("amount", "lag"), np.int64),
+_SHAPE: dict[str, type] = {  # the fields in which many operations agree
+    **dict.fromkeys(_NAMES, np.int32),
+    "lag": np.int64,
     **dict.fromkeys(("sort", "blocks"), np.int8),
     **dict.fromkeys(("resets", "polls", "ordered", "fence"), np.bool_),
 }
@@ -112,24 +112,30 @@ def _columns(
 ) -> tuple[dict[str, Array], list[str], set[str]]:
     """The fields of `distinct` as numbers, the names by their numbers, and those of `EXTRAS` that
     are set. A batch stays in the processor's cache while its fields are read."""
-    numbers: dict[str, Mapping[Any, int]] = {key: defaultdict(count().__next__) for key in _NAMES}
-    numbers |= {"client": clients, "at": clients, "sort": dict(zip(SORTS, count()))}
-    numbers["blocks"] = dict(zip(get_args(Block), count()))
     parts, extras = defaultdict[str, list[Array]](list), set[str]()
+    shapes, shape_of = defaultdict[tuple[Any, ...], int](count().__next__), attrgetter(*_SHAPE)
     for batch in chain(iter(lambda: [*islice(distinct, _BATCH)], []), [[]]):
-        for field, dtype in _TYPES.items():
-            values: Iterable[Any] = map(attrgetter(field), batch)
-            if field in numbers:
-                values = map(numbers[field].__getitem__, values)
-            parts[field].append(np.fromiter(values, dtype, len(batch)))
         targets = [effect.to for effect in batch]
-        parts["fan_out"].append(np.fromiter(map(len, targets), np.int32))
-        parts["to"].append(np.fromiter(map(clients.__getitem__, chain(*targets)), np.int32))
+        for field, values in {
+            "shape": map(shapes.__getitem__, map(shape_of, batch)),
+            "client": [clients[effect.client] for effect in batch],
+            "at": [clients[effect.at] for effect in batch],
+            "fan_out": map(len, targets),
+            "to": map(clients.__getitem__, chain(*targets)),
+        }.items():
+            parts[field].append(np.fromiter(values, np.int32))
+        parts["amount"].append(np.fromiter([effect.amount for effect in batch], np.int64))
         extras.update(key for key in EXTRAS if any(map(attrgetter(key), batch)))
     found = {field: np.concatenate(part) for field, part in parts.items()}
     words: dict[str | None, int] = defaultdict(count().__next__, {None: ABSENT})
-    for field in _NAMES:
-        found[field] = np.fromiter(map(words.__getitem__, numbers[field]), np.int32)[found[field]]
+    numbers: dict[str, Mapping[Any, int]] = dict.fromkeys(_NAMES, words)
+    numbers |= {"sort": dict(zip(SORTS, count())), "blocks": dict(zip(get_args(Block), count()))}
+    shape = found.pop("shape")
+    for place, (field, dtype) in enumerate(_SHAPE.items()):
+        values = map(itemgetter(place), shapes)
+        if field in numbers:
+            values = map(numbers[field].__getitem__, values)
+        found[field] = np.fromiter(values, dtype, len(shapes))[shape]
     return found, [word for word in words if word is not None] or [""], extras
 
 

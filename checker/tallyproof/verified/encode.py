@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from itertools import count
-from typing import BinaryIO, assert_never
+from typing import BinaryIO, assert_never, get_args
 
 from tallyproof.table import (
     Await,
@@ -20,12 +20,12 @@ from tallyproof.table import (
     Table,
     Wait,
     Write,
-    op_name,
 )
 from tallyproof.table.kinds import OPERATIONS
 from tallyproof.table.ops import Range
 
 LARGEST = 2**62 - 1  # of OCaml's integers; what is safe with less capacity is safe with more
+_KINDS = {kind: OPERATIONS.index(kind.__name__.lower()) for kind in get_args(Op)}
 _TESTS = {"==": 1, ">=": 0}
 
 
@@ -60,19 +60,19 @@ def encode_table(table: Table, out: BinaryIO) -> list[str]:
         match op:
             case Send():
                 return send(op, me)
-            case Post():
-                written = access(op.buffer, op.version, op.range)
-                return (client[op.to], *written, op.max, op.ordered, op.drain)
             case Wait():
                 return (at(op.at, me), name[op.counter], op.count, op.drain)
             case Read() | Clear():
                 return (at(op.at, me), *access(op.buffer, op.version, op.range), op.lag)
+            case Compute() | Drain():
+                return ()
+            case Post():
+                written = access(op.buffer, op.version, op.range)
+                return (client[op.to], *written, op.max, op.ordered, op.drain)
             case Write():
                 return (at(op.at, me), *access(op.buffer, op.version, op.range), op.accumulate)
             case Reset():
                 return (at(op.at, me), name[op.counter])
-            case Drain() | Compute():
-                return ()
             case Store():
                 return (at(op.at, me), name[op.flag], op.value)
             case Await():
@@ -95,7 +95,7 @@ def encode_table(table: Table, out: BinaryIO) -> list[str]:
         distinct = program.distinct_ops()
         numbers.append(len(distinct))
         for op in distinct:
-            numbers += (OPERATIONS.index(op_name(op)), *encode(op, me))
+            numbers += (_KINDS[type(op)], *encode(op, me))
         position = dict(zip(map(id, distinct), count()))
         numbers.append(len(program.steps))
         for step in program.steps:
