@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tallyproof.base.deadline import Deadline
+from tallyproof.base.memory import release_freed_arrays
 from tallyproof.counterexample.loops import Pass, skip_passes
 from tallyproof.machine.deadlock import stuck_clients
 from tallyproof.machine.interpreter import Copy, Instance, Machine, NotEnabled, Tally
@@ -119,6 +120,7 @@ class Replay(Machine):
     def forget_buffers(self) -> None:
         """Makes room for explaining an execution that has ended, which needs only its history."""
         del self.underway, self.newest, self.newest_plain
+        release_freed_arrays()
 
     def _flush(self, key: Copy) -> None:
         while key in self.network and (actions := self.network_actions(key)):
