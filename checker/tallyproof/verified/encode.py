@@ -2,8 +2,9 @@
 
 from array import array
 from collections import defaultdict
+from functools import cache
 from itertools import count
-from typing import BinaryIO, assert_never, get_args
+from typing import BinaryIO, assert_never
 
 from tallyproof.table import (
     Await,
@@ -25,8 +26,12 @@ from tallyproof.table.kinds import OPERATIONS
 from tallyproof.table.ops import Range
 
 LARGEST = 2**62 - 1  # of OCaml's integers; what is safe with less capacity is safe with more
-_KINDS = {kind: OPERATIONS.index(kind.__name__.lower()) for kind in get_args(Op)}
 _TESTS = {"==": 1, ">=": 0}
+
+
+@cache
+def _number_of(kind: type) -> int:
+    return OPERATIONS.index(kind.__name__.lower())
 
 
 def encode_table(table: Table, out: BinaryIO) -> list[str]:
@@ -95,7 +100,7 @@ def encode_table(table: Table, out: BinaryIO) -> list[str]:
         distinct = program.distinct_ops()
         numbers.append(len(distinct))
         for op in distinct:
-            numbers += (_KINDS[type(op)], *encode(op, me))
+            numbers += (_number_of(type(op)), *encode(op, me))
         position = dict(zip(map(id, distinct), count()))
         numbers.append(len(program.steps))
         for step in program.steps:
