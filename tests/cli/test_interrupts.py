@@ -22,9 +22,13 @@ sys.addaudithook(interrupt)
 
 
 def run(*arguments, inherited=signal.SIG_DFL, **options):
+    def inherit():
+        signal.signal(signal.SIGINT, inherited)
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may be run under `nohup`
+
     done = subprocess.run(
         [PROGRAM, *arguments],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, inherited),
+        preexec_fn=inherit,
         capture_output=True,
         timeout=60,
         **options,
